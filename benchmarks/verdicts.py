@@ -10,7 +10,7 @@ import pandas as pd
 
 from benchmarks.pairs import Row, Rows, confined_to, skipped
 from benchmarks.quota import limited_group
-from labutils.tables import DISTURBED
+from labutils.store.tables import DISTURBED
 
 _SWEEP = ["bandwidth", "size=16KiB,128KiB,2MiB,16MiB,128MiB", "--json"]
 

@@ -14,8 +14,10 @@ import numpy as np
 import labutils as lab
 from benchmarks.pairs import Row, Rows, Target, seconds
 from labutils import cli, settings
-from labutils.course import lessons, state
+from labutils.course import catalogue
 from labutils.course.hand_ins import files, work
+from labutils.store import state
+from labutils.teaching.lesson_runs import run_lesson
 
 _CELL = "double f(const double *x, long n) { double s = 0; while (n--) s += x[n]; return s; } // "
 _SPIN = "void f(void) { for (volatile int go = 1; go;) {} }"
@@ -61,9 +63,9 @@ def course(_runs: int) -> Rows:
     """Each lesson once a budget, then a class whose members have all done every lesson."""
     with tempfile.TemporaryDirectory() as folder:
         lab.use(work_dir=folder)
-        for path in lessons.lessons_in():
+        for path in catalogue.lessons_in():
             normal, short = (
-                lessons.run_lesson(path, {"LABUTILS_BUDGET": budget, "LABUTILS_FRESH": "true"})
+                run_lesson(path, {"LABUTILS_BUDGET": budget, "LABUTILS_FRESH": "true"})
                 for budget in ("normal", "class")
             )
             if not (normal.passed and short.passed):

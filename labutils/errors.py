@@ -37,6 +37,10 @@ class InputError(LabError, ValueError):
     """A parameter, setting or file that the kit cannot use."""
 
 
+class MissingRowError(InputError, LookupError):
+    """A table lacks a case that a model or a finding needs."""
+
+
 class JobError(LabError):
     """Slurm rejected or ended the job."""
 
@@ -45,8 +49,15 @@ class Unavailable(LabError):
     """This cannot be done where the course is running. A notebook says so and goes on."""
 
 
+def to_document(error: Exception) -> dict[str, str]:
+    """An error as plain data, to raise again away from a compute node or from a recording."""
+    if isinstance(error, LabError):
+        return {"error": type(error).__name__, "message": str(error)}
+    return {"error": "LabError", "message": f"{type(error).__name__}: {error}"}
+
+
 def rebuilt(name: str, message: str) -> LabError:
-    """An error that was raised on a compute node, or while recording."""
+    """The inverse of `to_document`."""
     kinds = {kind.__name__: kind for kind in globals().values() if isinstance(kind, type)}
     error: LabError = kinds.get(name, KernelError)(message)
     return error

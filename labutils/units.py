@@ -1,4 +1,4 @@
-"""Sizes in bytes, to and from text."""
+"""Sizes in bytes, to and from text, and counts in words."""
 
 import re
 from fractions import Fraction
@@ -23,6 +23,11 @@ def parse_size(size: object) -> int:
         if size_bytes := int(Fraction(number) * base**power):
             return size_bytes
     raise InputError(f"{size!r} is not a size. Write a positive one like 24kB, 512MiB or 1GB.")
+
+
+def counted(count: int, noun: str) -> str:
+    """As in "1 core" and "2 cores"."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def format_size(size_bytes: float) -> str:

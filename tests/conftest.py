@@ -10,7 +10,9 @@ import nbformat
 import pandas as pd
 import pytest
 
-from labutils import settings, tables, thread_caps
+from labutils import settings
+from labutils.machine import thread_caps
+from labutils.store import tables
 
 REPOSITORY = Path(__file__).resolve().parent.parent
 SHARED = REPOSITORY.parent / "shared"

@@ -13,8 +13,8 @@ from browser import PANEL, chromium_page, drawn_figures, jupyter_server, open_no
 from conftest import labutils_command, write_notebook
 from test_hand_ins import HOSTILE, a_class
 
+from labutils.course.catalogue import lessons_in
 from labutils.course.hand_ins import files
-from labutils.course.lessons import lessons_in
 
 pytestmark = pytest.mark.browser
 FIGURES = f"{PANEL} .jp-RenderedPlotly"

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 import labutils as lab
-from labutils import tables
 from labutils.errors import BuildError
 from labutils.measure import verdict
-from labutils.native import build, cache, compiler
+from labutils.native import build, compiler
 from labutils.places import here
+from labutils.store import cache, tables
 from labutils.views.captions import caption
 
 ONE = "int one(void) { return 1; }\n"

@@ -9,10 +9,10 @@ from conftest import labutils_command
 
 import labutils as lab
 from labutils.errors import InputError
-from labutils.experiments.counters import counter_problem
 from labutils.measure import counters
+from labutils.measure.counters import counter_problem
 from labutils.measure.workspace import Workspace
-from labutils.tables import provenance
+from labutils.store.tables import provenance
 
 TOUCH = """
 #include <sys/mman.h>

@@ -7,11 +7,12 @@ import pytest
 from conftest import disturbed, measured
 
 import labutils as lab
-from labutils import running, tables
-from labutils.course import findings, state
+from labutils.course import findings
 from labutils.course.exercises import all_exercises, kinds
-from labutils.course.explorer import Explorer
 from labutils.errors import InputError
+from labutils.places import running
+from labutils.store import state, tables
+from labutils.views.explorer import Explorer
 
 CURVE = [{"size_bytes": 2**n, "gb_per_s": 100 / n} for n in range(12, 20)]
 LIST_TOTAL = all_exercises()["01-list-total"]

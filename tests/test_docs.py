@@ -11,7 +11,7 @@ from conftest import REPOSITORY, labutils_command, write_files, write_notebook
 
 import labutils as lab
 from labutils import cli, experiments
-from labutils.course.lessons import lessons_in, title_of
+from labutils.course.catalogue import lessons_in, title_of
 from labutils.paths import NOTEBOOKS
 from labutils.settings import Settings
 

@@ -11,10 +11,11 @@ from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
 import labutils as lab
-from labutils import settings, tables
-from labutils.course.hand_ins import roster
+from labutils import settings
 from labutils.errors import InputError
 from labutils.paths import DATA
+from labutils.store import tables
+from labutils.teaching import roster
 from labutils.units import parse_size
 
 

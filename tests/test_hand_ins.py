@@ -13,9 +13,10 @@ from hypothesis import strategies as st
 
 import labutils as lab
 from labutils.course.exercises import all_exercises
-from labutils.course.hand_ins import files, roster
+from labutils.course.hand_ins import files
 from labutils.course.hand_ins import work as students_work
 from labutils.errors import InputError
+from labutils.teaching import roster
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 NAMES = [HOSTILE, '=HYPERLINK("x")', "李 雷", "نور", "Zoë, O'Neil"]
@@ -128,7 +129,8 @@ def places_in(value):
 
 
 def test_no_damage_to_the_data_stops_the_class_view(work, tmp_path, monkeypatch):
-    from labutils.course.hand_ins import class_view, pages
+    from labutils.course.hand_ins import pages
+    from labutils.teaching import class_view
 
     monkeypatch.setattr(pages, "plotly_script", str)
     do_a_lesson()

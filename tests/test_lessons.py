@@ -6,9 +6,10 @@ import nbformat
 import pytest
 
 import labutils as lab
+from labutils.course.catalogue import lessons_in
 from labutils.course.exercises import all_exercises, kinds
-from labutils.course.lessons import lessons_in, run_lesson
-from labutils.course.notebook import parse_magic_line
+from labutils.own_code.magic import parse_magic_line
+from labutils.teaching.lesson_runs import run_lesson
 
 each_lesson = pytest.mark.parametrize("path", lessons_in(), ids=lambda path: path.stem)
 

@@ -12,7 +12,7 @@ from conftest import REPOSITORY, labutils_command, needs_root, rows_from
 from crowd import public_folder, temporary_users
 
 from benchmarks.quota import limited_group
-from labutils import tables
+from labutils.store import tables
 from labutils.units import GIB
 
 FIRST_CPU = str(min(os.sched_getaffinity(0)))

@@ -9,7 +9,6 @@ import pytest
 from conftest import rows_from, started
 
 import labutils as lab
-from labutils import tables
 from labutils.machine import detect
 from labutils.measure.bench import Bench
 from labutils.measure.budget import budget_for
@@ -17,6 +16,7 @@ from labutils.measure.sweep import Point, sweep
 from labutils.measure.verdict import Sample, Surroundings, summarise
 from labutils.native import build
 from labutils.settings import Settings
+from labutils.store import tables
 from labutils.units import MIB
 
 

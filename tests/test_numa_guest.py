@@ -7,11 +7,11 @@ import pytest
 from guest import TARGETS, Guest, find_kernel, initramfs
 
 import labutils as lab
-from labutils.experiments.bandwidth import UNROLL
 from labutils.machine.nodes import NO_PAGE
 from labutils.measure import budget, workspace
 from labutils.measure.bench import Bench
 from labutils.measure.placement import Placer
+from labutils.measure.streams import UNROLL
 from labutils.native import build, compiler
 
 pytestmark = pytest.mark.system

@@ -11,7 +11,8 @@ import pytest
 from conftest import started, wait_until
 
 import labutils as lab
-from labutils import errors, tables
+from labutils import errors
+from labutils.store import tables
 
 TOTAL = """
 double total(const double *x, long n)

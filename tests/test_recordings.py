@@ -7,9 +7,10 @@ import pytest
 from conftest import labutils_command, write_notebook
 
 import labutils as lab
-from labutils import tables
-from labutils.course.lessons import lessons_in, run_lesson
+from labutils.course.catalogue import lessons_in
 from labutils.errors import InputError, Unavailable
+from labutils.store import tables
+from labutils.teaching.lesson_runs import run_lesson
 
 NO_COMPILER = {"CC": "no-such-cc"}
 

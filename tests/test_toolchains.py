@@ -10,14 +10,15 @@ from pathlib import Path
 import pytest
 
 import labutils as lab
-from labutils import experiments, tables
+from labutils import experiments
 from labutils.errors import Unavailable
-from labutils.experiments import dot
+from labutils.experiments import kahan_dot as dot
 from labutils.measure import budget
 from labutils.measure.bench import Bench
 from labutils.measure.verdict import Sample
 from labutils.native import build, child
 from labutils.paths import KERNELS
+from labutils.store import tables
 from labutils.units import MIB
 
 # Where timed calls are left out, experiments divide by times of zero.

@@ -14,10 +14,10 @@ from conftest import labutils_command, needs_root, needs_two_cpus, started, wait
 from crowd import public_folder, temporary_users
 
 from labutils import settings
-from labutils.course.diagnosis import why_private
 from labutils.measure.bench import Bench
 from labutils.measure.tickets import HOLDING, Board, Ticket, new_id
 from labutils.measure.turns import Turns
+from labutils.teaching.doctor import why_private
 
 # It queues when told to, holds the turn until told again, and says when it did.
 CLIENT = """

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from labutils import settings
 from labutils.course import findings
-from labutils.course.lessons import LessonRun, run_lesson
+from labutils.teaching.lesson_runs import LessonRun, run_lesson
 
 HELP = "numbers, notebooks or folders (default: the whole course)"
 _OUTCOMES = (findings.SHOWS, findings.ABSENT, findings.INCONCLUSIVE, findings.NOT_TESTABLE)

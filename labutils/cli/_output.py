@@ -6,7 +6,7 @@ import sys
 
 import pandas as pd
 
-from labutils import tables
+from labutils.store import tables
 from labutils.views.captions import caption
 
 

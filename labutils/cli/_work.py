@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from labutils import settings
-from labutils.course.state import FOLDER_NAME
 from labutils.course.work_folder import DEFAULT_FOLDER
+from labutils.store.state import FOLDER_NAME
 
 HELP = f"the work folder (default: the work_dir setting, this folder if it is one, or {DEFAULT_FOLDER})"
 

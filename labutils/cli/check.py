@@ -4,9 +4,11 @@ import argparse
 import xml.etree.ElementTree as ElementTree
 from pathlib import Path
 
-from labutils import settings, storage
+from labutils import settings
 from labutils.cli import _lesson_runs
-from labutils.course import findings, lessons
+from labutils.course import catalogue, findings
+from labutils.store import documents
+from labutils.teaching.lesson_runs import LessonRun
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,18 +19,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     variables = {"LABUTILS_BUDGET": arguments.budget, "LABUTILS_FRESH": "true"}
-    runs = _lesson_runs.run_all(lessons.choose(arguments.lessons), variables)
+    runs = _lesson_runs.run_all(catalogue.choose(arguments.lessons), variables)
     _lesson_runs.print_findings(runs)
     if arguments.junit:
         report = ElementTree.Element("testsuites")
         report.extend([_suite(run) for run in runs])
-        storage.write_atomically(
+        documents.write_atomically(
             arguments.junit, ElementTree.tostring(report, "utf-8", xml_declaration=True)
         )
     return int(not all(run.passed for run in runs))
 
 
-def _suite(run: lessons.LessonRun) -> ElementTree.Element:
+def _suite(run: LessonRun) -> ElementTree.Element:
     """nbval's cells, then the findings. An effect that does not show is a skip, not a failure."""
     suite = ElementTree.Element("testsuite") if run.junit is None else run.junit
     if not run.passed and suite.find("*/failure") is None and suite.find("*/error") is None:

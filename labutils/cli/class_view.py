@@ -5,9 +5,9 @@ import gc
 import sys
 from pathlib import Path
 
-from labutils import storage
-from labutils.course.hand_ins import class_view, roster
 from labutils.errors import InputError
+from labutils.store import documents
+from labutils.teaching import class_view, roster
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -37,6 +37,6 @@ def _write(folder: Path, page: Path, table: Path) -> None:
         print(f"Skipped {file!r}: {reason}", file=sys.stderr)
     if not found.students:
         raise InputError(f"{folder} holds no hand-in. Unpack any archives into it.")
-    storage.write_atomically(page, class_view.page(found))
-    storage.write_atomically(table, class_view.table(found))
+    documents.write_atomically(page, class_view.page(found))
+    documents.write_atomically(table, class_view.table(found))
     print(f"Wrote {page} and {table}: {len(found.students)} read, {len(found.skipped)} skipped.")

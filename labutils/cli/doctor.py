@@ -4,7 +4,8 @@ import argparse
 import textwrap
 
 from labutils import places
-from labutils.course import diagnosis, lessons
+from labutils.course import catalogue
+from labutils.teaching import doctor
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -13,19 +14,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     results = []
-    for result in diagnosis.examine():
+    for result in doctor.examine():
         head = f"{result.status:8}{result.topic:16}"
         print(
             textwrap.fill(result.text, 100, initial_indent=head, subsequent_indent=" " * len(head)),
             flush=True,
         )
         results.append(result)
-    if any(result.status == diagnosis.FATAL for result in results):
+    if any(result.status == doctor.FATAL for result in results):
         print(
             "\nThe course cannot run as it is set up. Mend the FATAL lines, or set LABUTILS_WHERE=recording."
         )
         return 1
-    numbers = [path.name[:2] for path in lessons.lessons_in()]
+    numbers = [path.name[:2] for path in catalogue.lessons_in()]
     span, place = f"Lessons {numbers[0]} to {numbers[-1]}", places.current_place()
     if place == "recording":
         print(f"\nNo lesson will run live. {span} will show the recording.")

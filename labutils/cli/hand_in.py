@@ -5,9 +5,9 @@ from pathlib import Path
 
 from labutils import settings
 from labutils.cli import _work
-from labutils.course import state
 from labutils.course.hand_ins import files, work
 from labutils.errors import InputError
+from labutils.store import state
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -1,4 +1,4 @@
-"""Run the lessons, and save every experiment's result in one recording."""
+"""Run lessons, and save their results in a recording. Its other lessons stay as they are."""
 
 import argparse
 import os
@@ -7,9 +7,9 @@ from pathlib import Path
 
 from labutils import places, settings
 from labutils.cli import _lesson_runs
-from labutils.course import lessons
+from labutils.course import catalogue
 from labutils.errors import InputError
-from labutils.places import recordings
+from labutils.places import recorder, recordings
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,6 +35,12 @@ def main(arguments: argparse.Namespace) -> int:
         )
     if not os.access(arguments.file.parent, os.W_OK):
         raise InputError(f"{arguments.file.parent} is not a folder that you can write to.")
+    # A file that cannot be merged into is refused now, not after an hour of measuring.
+    earlier = (
+        recordings.open_recording(str(arguments.file.absolute()))
+        if arguments.file.exists()
+        else None
+    )
     with tempfile.TemporaryDirectory(prefix="labutils-record-") as folder:
         variables = {
             "LABUTILS_RECORD_TO": folder,
@@ -42,15 +48,13 @@ def main(arguments: argparse.Namespace) -> int:
             "LABUTILS_BUDGET": arguments.budget or settings.current().budget,
             "LABUTILS_FRESH": "true",
         }
-        runs = _lesson_runs.run_all(lessons.choose(arguments.lessons), variables)
+        runs = _lesson_runs.run_all(catalogue.choose(arguments.lessons), variables)
         complete = all(run.passed for run in runs)
-        # A failed run must not replace a good recording, nor lose the lessons that did run.
-        target = (
-            arguments.file
-            if complete
-            else arguments.file.with_name(f"partial-{arguments.file.name}")
-        )
-        recordings.gather(Path(folder), target, [f for run in runs for f in run.kept["findings"]])
+        target = arguments.file
+        if not complete:  # neither spoil a good recording, nor lose the lessons that did run
+            target = target.with_name(f"partial-{target.name}")
+        findings = [finding for run in runs for finding in run.kept["findings"]]
+        recorder.merge(Path(folder), [run.name for run in runs], findings, earlier, target)
     _lesson_runs.print_findings(runs)
     print(f"Wrote {target}.")
     return int(not complete)

@@ -7,7 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from labutils import settings, thread_caps
+from labutils import settings
+from labutils.machine import thread_caps
 
 NAME = "memory-wall"
 

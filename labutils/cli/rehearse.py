@@ -8,11 +8,12 @@ from typing import Any
 
 import pandas as pd
 
-from labutils import settings, tables
-from labutils.course.rehearsal import Crowd
+from labutils import settings
 from labutils.errors import InputError
 from labutils.machine import detect
 from labutils.measure.budget import budget_for
+from labutils.store import tables
+from labutils.teaching.rehearsal import Crowd
 from labutils.units import MIB, format_size
 
 TARGET = 0.10

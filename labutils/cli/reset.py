@@ -3,7 +3,7 @@
 import argparse
 
 from labutils.cli import _work
-from labutils.course import lessons, work_folder
+from labutils.course import catalogue, work_folder
 from labutils.errors import InputError
 from labutils.paths import NOTEBOOKS
 
@@ -18,7 +18,7 @@ def main(arguments: argparse.Namespace) -> None:
     named = [path for path in NOTEBOOKS.glob("*.ipynb") if name in (path.name, path.stem)]
     if not named and not name.isdigit():
         raise InputError(f"The course has no lesson {name!r}. Give its number, such as 03.")
-    lesson = (named or lessons.choose([name]))[0]
+    lesson = (named or catalogue.choose([name]))[0]
     folder = _work.work_folder(arguments.folder)
     backup = work_folder.reset(folder, lesson)
     print(f"Reset {folder / lesson.name}." + (f" Your version is in {backup}." if backup else ""))

@@ -5,9 +5,11 @@ import contextlib
 import inspect
 from typing import Any
 
-from labutils import experiments, running, tables
+from labutils import experiments
 from labutils.cli._output import print_table
 from labutils.errors import InputError
+from labutils.places import running
+from labutils.store import tables
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

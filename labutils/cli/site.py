@@ -15,11 +15,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from labutils.course import lessons, web_edition
+    from labutils.course import catalogue
+    from labutils.teaching import web_edition
 
     name = arguments.recording or settings.current().recording
     recordings.open_recording(name)  # a damaged one is refused before any lesson runs
-    chosen = lessons.choose(arguments.lessons)
+    chosen = catalogue.choose(arguments.lessons)
     web_edition.build(
         arguments.folder, chosen, recordings.locate(name), lambda text: print(text, flush=True)
     )

@@ -7,11 +7,11 @@ import socket
 import sys
 from pathlib import Path
 
-from labutils import places, settings, thread_caps
+from labutils import places, settings
 from labutils.cli import _work
 from labutils.course import work_folder
 from labutils.errors import InputError, Unavailable
-from labutils.machine import detect
+from labutils.machine import detect, thread_caps
 from labutils.measure.budget import budget_for
 from labutils.native import compiler
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from labutils.course import state
-from labutils.course.widgets import show_controls
 from labutils.errors import InputError
-from labutils.places.progress import in_notebook
+from labutils.jupyter import in_notebook
+from labutils.store import state
 from labutils.views.cards import GOOD, UNSURE, Card
+from labutils.views.widgets import show_controls
 
 
 @dataclass

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from labutils import places, running, settings, tables
-from labutils.course import state
-from labutils.native.cache import digest
+from labutils import places, settings
+from labutils.places import running
+from labutils.store import state, tables
+from labutils.store.digests import digest
 from labutils.units import format_size
 from labutils.views.captions import caption
 from labutils.views.cards import Card

@@ -6,12 +6,12 @@ import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from labutils import storage
-from labutils.course.lessons import cells_of
-from labutils.course.state import FOLDER_NAME
+from labutils.course.catalogue import cells_of
 from labutils.errors import InputError
-from labutils.native.cache import digest
 from labutils.paths import NOTEBOOKS
+from labutils.store import documents
+from labutils.store.digests import digest
+from labutils.store.state import FOLDER_NAME
 
 CONTENTS = "contents.ipynb"
 DEFAULT_FOLDER = "~/memory-wall"
@@ -41,14 +41,14 @@ def _record_path(folder: Path, name: str) -> Path:
 
 def _handed_out(folder: Path, name: str) -> str | None:
     with contextlib.suppress(InputError):
-        return storage.read_document(_record_path(folder, name), "state").get("cells")
+        return documents.read_document(_record_path(folder, name), "state").get("cells")
     return None
 
 
 def _note(folder: Path, lesson: Path) -> None:
     record = _record_path(folder, lesson.name)
     record.parent.mkdir(parents=True, exist_ok=True)
-    storage.write_document(record, "state", {"cells": _cells_digest(lesson)})
+    documents.write_document(record, "state", {"cells": _cells_digest(lesson)})
 
 
 def _back_up(notebook: Path) -> Path:
@@ -57,14 +57,14 @@ def _back_up(notebook: Path) -> Path:
     stem = f"{notebook.stem}.{datetime.datetime.now():%Y-%m-%d-%H%M%S}"
     names = (folder / f"{stem}{f'-{n}' * (n > 1)}.ipynb" for n in itertools.count(1))
     backup = next(name for name in names if not name.exists())
-    storage.write_atomically(backup, notebook.read_bytes())
+    documents.write_atomically(backup, notebook.read_bytes())
     return backup
 
 
 def _replace(folder: Path, lesson: Path) -> Path | None:
     copy = folder / lesson.name
     backup = _back_up(copy) if copy.exists() else None  # its outputs are the reader's too
-    storage.write_atomically(copy, lesson.read_bytes())
+    documents.write_atomically(copy, lesson.read_bytes())
     _note(folder, lesson)
     return backup
 

@@ -1,4 +1,4 @@
-"""One module a topic: parameters in, table out. `@experiment` makes a function runnable by name."""
+"""One module a lesson: parameters in, table out. `@experiment` makes a function runnable by name."""
 
 import difflib
 import importlib
@@ -11,7 +11,6 @@ from typing import Any, TypeVar
 import pandas as pd
 
 from labutils.errors import InputError
-from labutils.models.teams import ladder
 
 _Run = TypeVar("_Run", bound=Callable[..., pd.DataFrame])
 
@@ -35,6 +34,12 @@ def experiment(cacheable: bool = True) -> Callable[[_Run], _Run]:
     """Register a function under its own name. Experiments about noise are not cacheable."""
 
     def register(function: _Run) -> _Run:
+        rival = _REGISTRY.get(function.__name__)
+        if rival and rival.run.__module__ != function.__module__:
+            raise InputError(
+                f"{rival.run.__module__} already has an experiment {function.__name__!r}. "
+                f"Give the one in {function.__module__} another name."
+            )
         _REGISTRY[function.__name__] = Experiment(function, cacheable)
         return function
 
@@ -58,47 +63,7 @@ def find(name: str, parameters: Collection[str] = ()) -> Experiment:
         raise InputError(
             f"{name} has no key {unknown[0]!r}. It takes: {', '.join(defaults) or 'none'}."
         )
-    if missing := [
-        k for k, v in defaults.items() if v is inspect.Parameter.empty and k not in parameters
-    ]:
+    required = (key for key, default in defaults.items() if default is inspect.Parameter.empty)
+    if missing := [key for key in required if key not in parameters]:
         raise InputError(f"{name} needs {', '.join(missing)}.")
     return known[name]
-
-
-def listed(name: str, value: Any) -> list[Any]:
-    """A parameter that is one value or several, as a list."""
-    values = list(value) if isinstance(value, list | tuple | range) else [value]
-    if not values:
-        raise InputError(f"{name} is an empty list. Give at least one value.")
-    return values
-
-
-def choices(name: str, value: Any, allowed: Collection[str]) -> list[str]:
-    """One or several of the allowed words."""
-    for item in (values := listed(name, value)):
-        if not isinstance(item, str) or item not in allowed:
-            raise InputError(f"{name} is {item!r}, but should be one of: {', '.join(allowed)}.")
-    return values
-
-
-def whole_numbers(name: str, value: Any, least: int, most: int) -> list[int]:
-    """One or several whole numbers in a range."""
-    for item in (values := listed(name, value)):
-        if not isinstance(item, int) or isinstance(item, bool) or not least <= item <= most:
-            raise InputError(
-                f"{name} is {item!r}, but should be a whole number, {least} to {most}."
-            )
-    return values
-
-
-def thread_counts(value: Any, most: int) -> list[int]:
-    """A `threads` parameter: numbers, "all", or "sweep" for 1, 2, 3, 4, 6, 8, 12 ... all."""
-    if value == "sweep":
-        return ladder(most)
-    counts = [most if item == "all" else item for item in listed("threads", value)]
-    if any(isinstance(count, int) and count > most for count in counts):
-        raise InputError(
-            f"threads is {value}, and the budget here allows {most}: one a physical core, within "
-            "affinity, quota and the max_threads setting. `labutils doctor` shows the limits."
-        )
-    return sorted(set(whole_numbers("threads", counts, 1, most)))

@@ -7,17 +7,22 @@ import numpy as np
 import pandas as pd
 
 from labutils.errors import InputError
-from labutils.experiments import experiment, thread_counts, whole_numbers
-from labutils.experiments.bandwidth import stream_pool
-from labutils.experiments.clock import ADDITIONS, clock_point, measure_clock_ghz
+from labutils.experiments import experiment
 from labutils.measure.bench import Bench
+from labutils.measure.clock import (
+    ADDITIONS,
+    clock_point,
+    measure_cycles,
+)
 from labutils.measure.counters import pages_of_words
+from labutils.measure.parameters import whole_number
+from labutils.measure.streams import stream_pool
 from labutils.measure.sweep import Point
 from labutils.models.misfit import BYTES_A_READING, misfit
 from labutils.native import assembly, build, compiler
 from labutils.native.calls import Buffer, Function
 
-SOLUTION, STEPS = "exercises/misfit_solution.c", "misfit.c"
+SOLUTION, STEPS = "misfit_solution.c", "misfit.c"
 UNOPTIMISED = ("-O0",)
 COPIES = 4  # the inputs, two temporary arrays and malloc's slack must fit in the budget together
 HOURS = 1024
@@ -48,7 +53,7 @@ def repairs(bench: Bench, size: Any = "memory", hours: Any = HOURS) -> pd.DataFr
 
     The unmended code is left out: the lesson has timed it already, and it outlasts all the rest.
     """
-    hours = max(whole_numbers("hours", hours, 1, 1 << 20))
+    hours = whole_number("hours", hours, 1, 1 << 20)
     steps = {
         "storage order": _validated(bench, STEPS, "storage_order"),
         "allocate once": _validated(bench, STEPS, "kept_array"),
@@ -56,16 +61,16 @@ def repairs(bench: Bench, size: Any = "memory", hours: Any = HOURS) -> pd.DataFr
         "one division": _validated(bench, STEPS, "one_division"),
         "partial sums": _validated(bench, SOLUTION, "misfit"),
     }
-    size_bytes = max(bench.sizes(size, copies=COPIES))
+    size_bytes = bench.one_size(size, copies=COPIES)
     stations = size_bytes // BYTES_A_READING // hours
     arguments = _arguments(stream_pool(bench, size_bytes), stations, hours)
     arguments += (bench.array(stations * hours, pages="small"),)  # as malloc's pages usually are
-    labels = {"size_bytes": size_bytes, "may_be_cached": bench.may_be_cached(size_bytes)}
+    points = []
+    for name, function in steps.items():
+        call = function(*arguments[: len(function.signature.parameters)])
+        points.append(Point({"repair": name, "size_bytes": size_bytes}, call))
     # The first point is timed again to catch drift, so let it be the quickest.
-    table = bench.measure([
-        Point({"repair": name} | labels, function(*arguments[: len(function.signature.parameters)]))
-        for name, function in reversed(steps.items())
-    ])[::-1].reset_index(drop=True)  # fmt: skip
+    table = bench.measure(points[::-1])[::-1].reset_index(drop=True)
     table.insert(1, "ns_per_reading", table["seconds"] * 1e9 / (stations * hours))
     return table
 
@@ -115,28 +120,28 @@ def _busy_cores(bench: Bench, point: Point) -> float:
 @experiment()
 def stunts(bench: Bench, size: Any = "memory", threads: Any = "all") -> pd.DataFrame:
     """One job done by the tuned kernel and by slower ones, with the metrics that flatter them."""
-    cores = max(thread_counts(threads, bench.budget.threads))
+    cores = bench.thread_count(threads)
     contenders = _contenders(bench)
     contenders["spinning"] = contenders["unoptimised"]
     spin = clock_point(bench).calls[0].function(_SPIN_CYCLES, 1)
     bench.use_cores(cores)
-    clock_ghz = measure_clock_ghz(bench)
-    size_bytes = max(bench.sizes(size, copies=COPIES))
+    size_bytes = bench.one_size(size, copies=COPIES)
     stations = size_bytes // BYTES_A_READING // HOURS // cores * cores
     pool, junk = stream_pool(bench, size_bytes, cores), pages_of_words(bench, 1)[0].view("float64")
     entries = [("tuned", 1), ("padded", 1), ("unoptimised", 1)]
-    entries += [("spinning", 1), ("tuned", cores), ("unoptimised", cores)] * (cores > 1)
+    if cores > 1:
+        entries += [("spinning", 1), ("tuned", cores), ("unoptimised", cores)]
     points = []
     for name, workers in entries:
-        function, spare = contenders[name].function, (junk,) * (name == "padded")
+        function = contenders[name].function
+        spare = [junk] if name == "padded" else []
         parts = (_arguments(share, stations // workers, HOURS) for share in pool.shares(workers))
         labels = {"code": name, "threads": workers, "size_bytes": size_bytes}
-        labels["may_be_cached"] = bench.may_be_cached(size_bytes, workers)
-        spinners = [spin] * (cores - 1) * (name == "spinning")
+        spinners = [spin] * (cores - 1) if name == "spinning" else []
         points.append(Point(labels, [function(*part, *spare) for part in parts], (), spinners))
     bench.note_remote_pages(sorted({1, cores}))
     bench.notes.append("Only the unoptimised and spinning codes are built with -O0.")
-    table = bench.measure(points).drop(columns="background_calls_per_s", errors="ignore")
+    table = measure_cycles(bench, points).drop(columns="background_calls_per_s", errors="ignore")
     readings_per_ns = stations * HOURS / table["seconds"] / 1e9
     alone_s = table[table["threads"] == 1].set_index("code")["seconds"]
     flops = table["code"].map(lambda name: contenders[name].flops)
@@ -145,7 +150,7 @@ def stunts(bench: Bench, size: Any = "memory", threads: Any = "all") -> pd.DataF
         ms=table["seconds"] * 1e3,
         gb_per_s=BYTES_A_READING * readings_per_ns,
         gflop_per_s=flops * readings_per_ns,
-        ipc=instructions * readings_per_ns / clock_ghz / table["threads"],
+        ipc=instructions * readings_per_ns / table["clock_ghz"] / table["threads"],
         utilisation_percent=[100 * _busy_cores(bench, point) / cores for point in points],
         speed_up=table["code"].map(alone_s) / table["seconds"],
         flops_per_reading=flops,

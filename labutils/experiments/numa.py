@@ -8,25 +8,20 @@ import numpy as np
 import pandas as pd
 
 from labutils.errors import InputError, Unavailable
-from labutils.experiments import (
-    bandwidth,
-    blocking,
-    choices,
-    experiment,
-    latency,
-    listed,
-    thread_counts,
-    whole_numbers,
-)
-from labutils.machine import nodes
+from labutils.experiments import experiment
+from labutils.machine import cores, nodes
 from labutils.measure.bench import Bench
+from labutils.measure.chase import HOPS, POINTER_BYTES, chase_kernels, line_bytes
+from labutils.measure.parameters import choices, listed, whole_number
 from labutils.measure.placement import Placer, share_on
+from labutils.measure.stencil import STENCIL_FLOPS, Grid, stencil_call, stencil_kernel
+from labutils.measure.streams import stream_call, stream_kernel
 from labutils.measure.sweep import Point
-from labutils.native.calls import Buffer, Call, Function
+from labutils.native.calls import CARVE_PADDING_BYTES, Buffer, Call, Function
 from labutils.units import KIB, format_size
 
 PLACEMENTS = ("serial", "parallel", "interleave", "bind")
-LAYOUTS = {"compact": nodes.compact, "scattered": nodes.scattered}
+LAYOUTS = {"compact": cores.compact, "scattered": cores.scattered}
 MOST_NODES = 8
 CG_PER_ROW = 192
 _CG_ROW_BYTES = 12 * CG_PER_ROW
@@ -45,18 +40,8 @@ class _Work:
     moved_bytes: int
 
 
-def _one_size(bench: Bench, size: Any, threads: int) -> int:
-    """The bytes that `size` asks for, where `threads` use the buffer at once."""
-    if len(listed("size", size)) > 1:
-        raise InputError("size is one size here: that of all the data together.")
-    least_bytes = threads * _LEAST_SHARE_BYTES
-    if size == "memory":
-        caches = bench.machine.cache_bytes_in_use(bench.cpus[:threads])
-        return max(least_bytes, bench.budget.memory_size(caches, threads))
-    (size_bytes,) = bench.sizes(size or 0)
-    if size_bytes < least_bytes:
-        raise InputError(f"size must be at least {format_size(least_bytes)} for this many threads.")
-    return size_bytes
+def _size_for(bench: Bench, size: Any, threads: int) -> int:
+    return bench.one_size(size, least_bytes=threads * _LEAST_SHARE_BYTES, threads=threads)
 
 
 def _piece_reader(bench: Bench) -> Function:
@@ -93,7 +78,7 @@ def _homes(bench: Bench, size_bytes: int) -> list[int]:
     usable = nodes.memory_nodes(bench.machine, size_bytes)
     if not usable:
         raise InputError(f"No node has room for {format_size(size_bytes)}. Use a smaller size.")
-    return [node for node in usable if node in nodes.nodes_of(bench.machine, bench.cpus)] or usable
+    return [node for node in usable if node in cores.nodes_of(bench.machine, bench.cpus)] or usable
 
 
 def _possible(placer: Placer, placements: Sequence[str]) -> list[str]:
@@ -116,19 +101,20 @@ def _place(bench: Bench, placer: Placer, whole: Buffer, used: Buffer, placement:
 
 def _users(bench: Bench, pages: int) -> Any:
     """For each of these evenly spaced pages, the node of the thread whose share it is in."""
-    team = np.array(nodes.nodes_of(bench.machine, bench.cpus))
+    team = np.array(cores.nodes_of(bench.machine, bench.cpus))
     return team[np.arange(pages) * len(team) // pages]
 
 
 @experiment()
 def numa_matrix(bench: Bench, size: Any = "memory", most_nodes: Any = MOST_NODES) -> pd.DataFrame:
     """Latency and read bandwidth of one core on each node, from the memory of each node."""
-    most = min(whole_numbers("most_nodes", [most_nodes], 1, 64)[0], bench.budget.threads)
-    chase, read_next = latency.chase_kernels(bench), _piece_reader(bench)
-    readers, _ = nodes.matrix_plan(bench.machine, most, 1)
-    bench.use_cpus(list(readers.values()))
-    placer, size_bytes = Placer(bench), _one_size(bench, size, 1)
-    _, homes = nodes.matrix_plan(bench.machine, most, size_bytes)
+    most = min(whole_number("most_nodes", most_nodes, 1, 64), bench.budget.threads)
+    chase, read_next = chase_kernels(bench), _piece_reader(bench)
+    ours = bench.cores_by_node(alone=True)
+    readers, _ = nodes.matrix_plan(bench.machine, list(ours), most, 1)
+    bench.use_cpus([ours[node][0] for node in readers])
+    placer, size_bytes = Placer(bench), _size_for(bench, size, 1)
+    _, homes = nodes.matrix_plan(bench.machine, list(ours), most, size_bytes)
     homes = [node for node in homes if placer.can_bind or node in readers]
     if not homes:
         raise InputError(f"No node has room for {format_size(size_bytes)}. Use a smaller size.")
@@ -139,39 +125,40 @@ def numa_matrix(bench: Bench, size: Any = "memory", most_nodes: Any = MOST_NODES
         )
     place, hop = bench.array(1, "int64", 0, "small"), bench.array(1, "uint64", 0, "small")
     pool = bench.array(size_bytes // 8, fill=None)
-    line = latency.line_bytes(bench)
+    line = line_bytes(bench)
     read, tables = read_next(pool, pool.count, _PIECE_BYTES // 8, place), []
     for home in homes:
         # A core of the home node writes, so that no other node's cache is left holding the data.
-        writer = list(readers).index(home) if home in readers else 0
+        writer = readers.index(home) if home in readers else 0
         placer.reset(pool, *(("bind", [home]) if placer.can_bind else ()))
         bench.fill(pool, first_thread=writer)
-        cells = [{"cpu_node": node, "memory_node": home} for node in readers]
+        cells = [
+            {"cpu_node": node, "memory_node": home, "size_bytes": size_bytes} for node in readers
+        ]
         rates = bench.measure([Point(c, read.on(t)) for t, c in enumerate(cells)], False)
-        link = chase.link_random(pool, size_bytes // line, line // latency.POINTER_BYTES)
+        link = chase.link_random(pool, size_bytes // line, line // POINTER_BYTES)
         for call in (link, chase.start_at(hop, pool)):
             bench.call(call.on(writer))
         # All readers share one cursor, so none meets the lines that the last one fetched.
-        step = chase.chase(hop, latency.HOPS)
+        step = chase.chase(hop, HOPS)
         hops = bench.measure([Point(c, step.on(t)) for t, c in enumerate(cells)])
         rates = rates.assign(quantity="bandwidth", gb_per_s=_PIECE_BYTES / rates["seconds"] / 1e9)
-        hops = hops.assign(quantity="latency", ns_per_load=hops["seconds"] * 1e9 / latency.HOPS)
+        hops = hops.assign(quantity="latency", ns_per_load=hops["seconds"] * 1e9 / HOPS)
         placed_share = share_on(placer.page_nodes(pool), home)
         tables += [table.assign(placed_share=placed_share) for table in (hops, rates)]
     table = pd.concat(tables).sort_values(
         ["quantity", "cpu_node"], kind="stable", ignore_index=True
     )
     first = ["quantity", "cpu_node", "memory_node", "ns_per_load", "gb_per_s", "placed_share"]
-    return table[[*first, *table.columns.drop(first)]].assign(
-        size_bytes=size_bytes, may_be_cached=bench.may_be_cached(size_bytes, 1)
-    )
+    return table[[*first, *table.columns.drop(first)]]
 
 
 @experiment()
 def page_map(bench: Bench, pages: str = "small") -> pd.DataFrame:
     """Where the kernel says that an array's pages are, before it is written and after."""
-    threads = min(bench.budget.threads, max(2, len(nodes.cores_by_node(bench.machine))), MOST_NODES)
-    bench.use_cpus(nodes.scattered(bench.machine, threads))
+    ours = bench.cores_by_node()
+    threads = min(bench.all_threads, max(2, len(ours)), MOST_NODES)
+    bench.use_cpus(cores.scattered(ours, threads))
     placer = Placer(bench)
     count = _MAP_PAGES // threads * threads
     used_bytes = count * placer.page_bytes
@@ -196,13 +183,13 @@ def page_map(bench: Bench, pages: str = "small") -> pd.DataFrame:
 def numa_readers(bench: Bench, size: Any = "memory") -> pd.DataFrame:
     """One core of each node reads one node's memory: alone, then while all other cores do too."""
     read_next = _piece_reader(bench)
-    team = bench.use_cpus(nodes.scattered(bench.machine, bench.budget.threads))
-    placer, size_bytes = Placer(bench), _one_size(bench, size, len(team))
+    team = bench.use_cpus(cores.scattered(bench.cores_by_node(), bench.all_threads))
+    placer, size_bytes = Placer(bench), _size_for(bench, size, len(team))
     cursors = bench.array((len(team) + 1) * _CURSOR_GAP, "int64", 0, "small")
     pool = bench.array(size_bytes // 8, fill=None)
     _place(bench, placer, pool, pool, "serial")
     home = int(pd.Series(placer.page_nodes(pool)).mode()[0])
-    team_nodes = nodes.nodes_of(bench.machine, team)
+    team_nodes = cores.nodes_of(bench.machine, team)
     home = team_nodes[0] if home == nodes.UNKNOWN_NODE else home
     # Alone, a reader takes the whole buffer: its own share might fit in the cache.
     *crowd, lone = (
@@ -212,36 +199,32 @@ def numa_readers(bench: Bench, size: Any = "memory") -> pd.DataFrame:
     last_thread_on = {node: thread for thread, node in enumerate(team_nodes)}
     points = []
     for node, thread in list(last_thread_on.items())[:MOST_NODES]:
-        labels: dict[str, Any] = {"cpu_node": node, "memory_node": home}
+        labels: dict[str, Any] = {"cpu_node": node, "memory_node": home, "size_bytes": size_bytes}
         points.append(Point(labels | {"readers": "alone", "threads": 1}, lone.on(thread)))
         if others := [call.on(t) for t, call in enumerate(crowd) if t != thread]:
             labels |= {"readers": "together", "threads": len(team)}
             points.append(Point(labels, crowd[thread].on(thread), background=others))
     table = bench.measure(points)
     table.insert(0, "gb_per_s", _PIECE_BYTES / table["seconds"] / 1e9)
-    return table.assign(
-        placed_share=share_on(placer.page_nodes(pool), home),
-        size_bytes=size_bytes,
-        may_be_cached=bench.may_be_cached(size_bytes),
-    )
+    return table.assign(placed_share=share_on(placer.page_nodes(pool), home))
 
 
 def _triad_kernel(bench: Bench) -> Function:
-    return bandwidth.stream_kernel(bench, "triad")
+    return stream_kernel(bench, "triad")
 
 
 def _triad_work(triad: Function, shares: list[Buffer]) -> _Work:
-    room_bytes = shares[0].size_bytes - 24 * KIB  # carving takes up to two pages an array
-    parts = [bandwidth.stream_call(triad, "triad", share, room_bytes) for share in shares]
+    room_bytes = shares[0].size_bytes - 3 * CARVE_PADDING_BYTES
+    parts = [stream_call(triad, "triad", share, room_bytes) for share in shares]
     moved_bytes = sum(size_bytes for _, size_bytes in parts)
     return _Work([call for call, _ in parts], moved_bytes // 12, moved_bytes)
 
 
 def _mg_work(residual: Function, shares: list[Buffer]) -> _Work:
-    grid = blocking.Grid.filling(shares[0].size_bytes)
-    calls = [blocking.stencil_call(residual, share, grid, None) for share in shares]
+    grid = Grid.filling(shares[0].size_bytes)
+    calls = [stencil_call(residual, share, grid, None) for share in shares]
     updates = grid.updates * len(shares)
-    return _Work(calls, blocking.STENCIL_FLOPS * updates, 24 * updates)
+    return _Work(calls, STENCIL_FLOPS * updates, 24 * updates)
 
 
 def _cg_work(bench: Bench, kernels: Any, shares: list[Buffer], vectors: list[Buffer]) -> _Work:
@@ -269,25 +252,25 @@ def numa_team(
     # The sparse matrix overwrites the numbers that the others use, so it comes last.
     names = sorted(set(choices("kernel", kernel, ("triad", "mg", "cg"))), reverse=True)
     placements = choices("placement", placement, PLACEMENTS)
-    machine, most = bench.machine, bench.budget.threads
-    if threads == "node":
-        threads = min(most, max(map(len, nodes.cores_by_node(machine).values())))
-    if len(counts := thread_counts(threads, most)) > 1:
-        raise InputError('threads is one number here, or "all", or "node".')
-    (count,) = counts
-    teams = {name: LAYOUTS[name](machine, count) for name in choices("layout", layout, LAYOUTS)}
+    machine, ours = bench.machine, bench.cores_by_node()
+    if listed("threads", threads) == ["node"]:
+        threads = min(bench.all_threads, max(map(len, ours.values())))
+    count = bench.thread_count(threads)
+    if count > bench.all_threads:
+        ours = cores.by_node(machine, bench.best_cores(count))
+    teams = {name: LAYOUTS[name](ours, count) for name in choices("layout", layout, LAYOUTS)}
     if len(teams) == 2 and set(teams["compact"]) == set(teams["scattered"]):
         teams = {"compact = scattered": teams["compact"]}
     # All layouts work on the same amount: enough for the one with the most cache.
     bench.use_cpus(max(teams.values(), key=machine.cache_bytes_in_use))
-    builders = {"triad": _triad_kernel, "mg": blocking.stencil_kernel, "cg": _cg_kernels}
+    builders = {"triad": _triad_kernel, "mg": stencil_kernel, "cg": _cg_kernels}
     built = {name: builders[name](bench) for name in names}
-    placer, size_bytes = Placer(bench), _one_size(bench, size, count)
-    vector_bytes = 8 * size_bytes // _CG_ROW_BYTES * ("cg" in names)
+    placer, size_bytes = Placer(bench), _size_for(bench, size, count)
+    vector_bytes = 8 * size_bytes // _CG_ROW_BYTES if "cg" in names else 0
     pool = bench.array((size_bytes - 2 * vector_bytes) // 8, fill=None)
     shares = pool.shares(count)
     length = shares[0].size_bytes // _CG_ROW_BYTES * count
-    vectors = [bench.array(length, fill=None, pages="small") for _ in range(2 * ("cg" in names))]
+    vectors = [bench.array(length, fill=None, pages="small") for _ in "xy"] if "cg" in names else []
     arrivals = bench.array(1, "int64", 0, "small")
     prepare = {
         "triad": lambda: _triad_work(built["triad"], shares),
@@ -305,7 +288,7 @@ def numa_team(
             for kernel_name in names:
                 work = prepare[kernel_name]()
                 labels = {"kernel": kernel_name, "placement": name, "layout": layout_name}
-                row = bench.measure([Point(labels, work.calls)])
+                row = bench.measure([Point(labels, work.calls, working_set_bytes=size_bytes)])
                 row.insert(3, "gb_per_s", work.moved_bytes / row["seconds"] / 1e9)
                 row.insert(4, "gflop_per_s", work.flops / row["seconds"] / 1e9)
                 rows.append(row)
@@ -314,8 +297,7 @@ def numa_team(
                 pd.concat(rows).assign(
                     local_share=share_on(homes, _users(bench, len(homes))),
                     fullest_node_share=max(share_on(homes, node) for node in set(homes)),
-                    nodes=len(set(nodes.nodes_of(machine, team))),
-                    may_be_cached=bench.may_be_cached(size_bytes),
+                    nodes=len(set(cores.nodes_of(machine, team))),
                 )
             )
     return pd.concat(tables, ignore_index=True).assign(threads=count, size_bytes=size_bytes)

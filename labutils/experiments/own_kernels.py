@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labutils.experiments import experiment, thread_counts
+from labutils.experiments import experiment
 from labutils.measure.bench import Bench
 from labutils.measure.counters import with_counts
 from labutils.measure.sweep import Point
@@ -30,21 +30,19 @@ def own_kernels(
         bench.flags = list(compiler.find().flags)
         added = (f"{' '.join(v['flags'])} for {v['label']}" for v in variants if v["flags"])
         bench.notes.append(f"Further flags: {'; '.join(added)}.")
-    counts = thread_counts(threads, bench.budget.threads)
+    counts = bench.thread_counts(threads)
     bench.use_cores(max(counts))
     buffers = [_allocate(bench, cases, thread) for thread in range(max(counts))]
     bench.time_limit_s = time_limit_s
     points = []
     for case in cases:
         own = [[_argument(a, n, mine) for n, a in enumerate(case["arguments"])] for mine in buffers]
-        size_bytes = sum(
-            {a.address: a.size_bytes for a in own[0] if isinstance(a, Buffer)}.values()
-        )
+        arrays = {a.address: a.size_bytes for a in own[0] if isinstance(a, Buffer)}
         for count in counts:
             for variant, library in zip(variants, libraries, strict=True):
                 function = getattr(library, variant["function"])
                 labels = {"variant": variant["label"], **case["labels"], "threads": count}
-                labels["size_bytes"] = size_bytes * count
+                labels["size_bytes"] = sum(arrays.values()) * count
                 points.append(Point(labels, [function(*arguments) for arguments in own[:count]]))
     table = bench.measure(points)
     table.insert(table.columns.get_loc("seconds"), "ns_per_call", table["seconds"] * 1e9)  # type: ignore[arg-type]
@@ -74,9 +72,8 @@ def _allocate(bench: Bench, cases: list[dict[str, Any]], thread: int) -> dict[ob
             bench.fill(buffer, 0, first_thread=thread)
             bench.write(buffer, wanted)
         else:
-            offset_bytes = (
-                offset_bytes if wanted["offset_bytes"] is None else wanted["offset_bytes"]
-            )
+            if wanted["offset_bytes"] is not None:
+                offset_bytes = wanted["offset_bytes"]
             buffer = bench.array(
                 wanted["count"], wanted["dtype"], None, wanted["pages"], offset_bytes
             )

@@ -2,34 +2,29 @@
 
 import pandas as pd
 
-from labutils.experiments import bandwidth, clock, experiment, latency
+from labutils.experiments import experiment
 from labutils.measure.bench import Bench
+from labutils.measure.chase import HOPS, POINTER_BYTES, chase_kernels, chase_point, line_bytes
+from labutils.measure.clock import clock_ghz, clock_point
+from labutils.measure.streams import stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
 
 
 @experiment()
 def profile(bench: Bench) -> pd.DataFrame:
     """One core's clock rate, and its latency, read and triad bandwidth from memory."""
-    chase = latency.chase_kernels(bench)
-    streams = {
-        name: bandwidth.stream_kernel(bench, name, tuned=False) for name in ("read", "triad")
-    }
-    points = [clock.clock_point(bench)]
-    size_bytes, line = bench.memory_size(), latency.line_bytes(bench)
-    pool = bandwidth.stream_pool(bench, size_bytes)
-    amounts = [clock.ADDITIONS]
-    for name, function in streams.items():
-        call, moved_bytes = bandwidth.stream_call(function, name, pool, size_bytes)
-        points.append(Point({}, call))
-        amounts.append(moved_bytes)
-    rates = bench.measure(points)
-    rates.insert(0, "value", amounts / rates["seconds"] / 1e9)
+    chase, clock = chase_kernels(bench), clock_point(bench)
+    streams = {name: stream_kernel(bench, name, tuned=False) for name in ("read", "triad")}
+    size_bytes, line = bench.memory_size(), line_bytes(bench)
+    pool = stream_pool(bench, size_bytes)
+    clock.labels = labels = {"size_bytes": size_bytes, "line_bytes": line}
+    passes = [stream_call(function, name, pool, size_bytes) for name, function in streams.items()]
+    rates = bench.measure([clock, *(Point(labels, call) for call, _ in passes)])
+    gb_per_s = [moved_bytes for _, moved_bytes in passes] / rates["seconds"].iloc[1:] / 1e9
     # The chain overwrites the numbers, so it comes last.
-    link = chase.link_random(pool, size_bytes // line, line // latency.POINTER_BYTES)
-    hops = bench.measure([latency.chase_point(bench, chase, {}, pool, link, size_bytes // line)])
-    hops.insert(0, "value", hops["seconds"] * 1e9 / latency.HOPS)
+    link = chase.link_random(pool, size_bytes // line, line // POINTER_BYTES)
+    hops = bench.measure([chase_point(bench, chase, labels, pool, link, size_bytes // line)])
     table = pd.concat([rates, hops], ignore_index=True)
     table.insert(0, "quantity", ["clock_ghz", "read_gb_per_s", "triad_gb_per_s", "latency_ns"])
-    return table.assign(
-        size_bytes=size_bytes, line_bytes=line, may_be_cached=bench.may_be_cached(size_bytes)
-    )
+    table.insert(1, "value", [clock_ghz(clock), *gb_per_s, hops["seconds"].item() * 1e9 / HOPS])
+    return table

@@ -1,6 +1,5 @@
 """What threads pay to share cache lines, to keep in step, and for running in the wrong place."""
 
-import time
 from collections import Counter
 from itertools import combinations_with_replacement
 from types import SimpleNamespace
@@ -9,16 +8,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labutils.errors import BuildError, InputError
-from labutils.experiments import choices, experiment, thread_counts, whole_numbers
-from labutils.experiments.bandwidth import STREAMS, UNROLL, stream_call, stream_kernel, stream_pool
-from labutils.experiments.clock import ADDITIONS, clock_point, measure_clock_ghz
-from labutils.experiments.latency import line_bytes
+from labutils.errors import InputError
+from labutils.experiments import experiment
+from labutils.machine import cores
 from labutils.measure.bench import Bench
+from labutils.measure.chase import (
+    line_bytes,
+)
+from labutils.measure.clock import (
+    ADDITIONS,
+    clock_point,
+    measure_cycles,
+)
+from labutils.measure.openmp import judge_team, start_openmp
+from labutils.measure.parameters import choices, only, whole_number, whole_numbers
+from labutils.measure.streams import STREAMS, UNROLL, stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
 from labutils.models import teams
 from labutils.native.calls import Buffer
-from labutils.tables import CLEAN, DISTURBED
 
 # For each thread that takes laps, whether it writes.
 PATTERNS = {
@@ -33,7 +40,6 @@ _LAP_LINES = 256
 _LAP_GAP_LINES = 9  # odd, to use every cache set; far enough to defeat next-line prefetchers
 _SWEPT_ELEMENTS = 1 << 18  # a call of the team's triad, so that starting the team hardly counts
 _MOST_PINNED_WORKERS = 8
-_OPENMP_SPIN_S = 0.05  # by then an idle team has gone to sleep
 
 
 def _zeros(bench: Bench, count: int = 1) -> Buffer:
@@ -53,20 +59,18 @@ def _volley_kernels(bench: Bench) -> SimpleNamespace:
 @experiment()
 def core_to_core(bench: Bench, cpus: int = 8) -> pd.DataFrame:
     """One-way time of a ping-pong, for every pair in a sample of at most `cpus` CPUs."""
-    (most,) = whole_numbers("cpus", [cpus], 1, 32)
-    cores = bench.use_cores(bench.budget.threads)
+    most = whole_number("cpus", cpus, 1, 32)
+    best = bench.best_cores(bench.all_threads)
     two_at_once = (bench.machine.usable_cpus or 1) > 1 and bench.settings.max_threads != 1
-    sample = bench.use_cpus(teams.sample_cpus(bench.machine, cores, most if two_at_once else 1))
+    sample = bench.use_cpus(cores.sample_cpus(bench.machine, best, most if two_at_once else 1))
     volley, ball = _volley_kernels(bench).volley, _zeros(bench)
     points = []
     for pair in combinations_with_replacement(range(len(sample)), 2):
         one, other = (sample[thread] for thread in pair)
-        labels = {"cpu": one, "other_cpu": other}
+        relation = cores.relation(bench.machine, one, other)
         players = sorted(set(pair))
         calls = [volley(ball, me, len(players), _PASSES).on(t) for me, t in enumerate(players)]
-        points.append(
-            Point(labels | {"relation": teams.relation(bench.machine, one, other)}, calls)
-        )
+        points.append(Point({"cpu": one, "other_cpu": other, "relation": relation}, calls))
     # Drift is judged by the first point. A lone player's few cycles are too jumpy for that.
     order = sorted(range(len(points)), key=lambda at: -len(points[at].calls))
     table = bench.measure([points[at] for at in order]).set_axis(order).sort_index()
@@ -78,7 +82,7 @@ def core_to_core(bench: Bench, cpus: int = 8) -> pd.DataFrame:
 @experiment()
 def sharing_patterns(bench: Bench) -> pd.DataFrame:
     """Time per access when one core, or two in turn, read or write a few hundred lines."""
-    cores = len(bench.use_cores(min(2, bench.budget.threads)))
+    team = len(bench.use_cores(min(2, bench.all_threads)))
     take_lap, ball = bench.build("coherence.c").take_lap, _zeros(bench)
     gap = _LAP_GAP_LINES * line_bytes(bench) // 8
     path = gap * np.concatenate([[0], 1 + np.random.default_rng(0).permutation(_LAP_LINES - 1)])
@@ -92,7 +96,7 @@ def sharing_patterns(bench: Bench) -> pd.DataFrame:
     slots = bench.upload(links)
     points = []
     for name, writes in PATTERNS.items():
-        if (players := len(writes)) <= cores:
+        if (players := len(writes)) <= team:
             calls = [
                 take_lap(ball, me, players, slots, _LAP_LINES, write)
                 for me, write in enumerate(writes)
@@ -111,8 +115,7 @@ def false_sharing(
     distances = whole_numbers("distance", distance, 8, 4096)
     if any(distance_bytes % 8 for distance_bytes in distances):
         raise InputError(f"distance is {distance}, but counters are 8 bytes: use multiples of 8.")
-    most = bench.budget.threads
-    counts = thread_counts(min(2, most) if threads is None else threads, most)
+    counts = bench.thread_counts(min(2, bench.all_threads) if threads is None else threads)
     kernels = bench.build("coherence.c")
     functions = {"plain": kernels.count_plain, "atomic": kernels.count_atomic}
     for function in functions.values():
@@ -134,71 +137,34 @@ def false_sharing(
 
 
 def _openmp_nodes(bench: Bench) -> list[list[int]]:
-    """Chosen without pinning: an OpenMP runtime keeps to the CPUs that it finds when it starts."""
-    cores = [cpu.id for cpu in bench.machine.allowed_cores()]
-    return teams.cores_by_node(bench.machine, cores[: bench.budget.threads])
-
-
-def _start_openmp(
-    bench: Bench, cpus: list[int], pinned: bool = True
-) -> tuple[tuple[str, ...], pd.DataFrame]:
-    """The flags for OpenMP, and where its threads run. Without OpenMP: no flags, and one thread."""
-    bench.set_environment(OMP_STACKSIZE="256K", OMP_PROC_BIND="close" if pinned else "false")
-    bench.set_environment(KMP_BLOCKTIME=10)  # in ms; libomp would spin far longer than libgomp
-    if pinned:
-        bench.set_environment(OMP_PLACES=",".join(f"{{{cpu}}}" for cpu in cpus))
-    flags: tuple[str, ...] = ("-fopenmp",)
-    try:
-        locate = bench.build("harness/whereabouts.c", flags).locate_team
-    except BuildError:
-        flags, cpus = (), cpus[:1]
-        locate = bench.build("harness/whereabouts.c").locate_team
-        bench.notes.append("This compiler has no OpenMP, so only one thread ran.")
-    found, allowed = np.full((2, len(cpus)), -1)
-    bench.evaluate(locate, found, allowed, len(cpus))
-    if pinned and flags:
-        bench.confirm(locate, "the CPUs that OpenMP's threads run on", found, cpus)
-    places = {"thread": range(len(cpus)), "cpu": found, "allowed_cpus": allowed}
-    return flags, pd.DataFrame(places | {"openmp": bool(flags)})
-
-
-def _measure_openmp(bench: Bench, points: list[Point], interleave: bool) -> pd.DataFrame:
-    """The harness cannot see OpenMP's threads lose time, so its own then try the same CPUs."""
-    table = bench.measure(points, interleave)
-    time.sleep(_OPENMP_SPIN_S)
-    probe = bench.measure([Point({}, clock_point(bench).calls * len(bench.cpus))]).iloc[0]
-    if probe["verdict"] == DISTURBED:
-        doubtful = (table["threads"] > 1) & (table["verdict"] == CLEAN)
-        table.loc[doubtful, ["verdict", "reason"]] = [DISTURBED, "the team's cores had other work"]
-    return table
+    return cores.packed(bench.machine, bench.best_cores(bench.all_threads))
 
 
 @experiment(cacheable=False)
 def openmp_places(bench: Bench, bind: str = "close") -> pd.DataFrame:
     """Where up to eight OpenMP threads run, pinned (`bind=close`) or not (`bind=none`)."""
-    (binding,) = choices("bind", [bind], ("close", "none"))
+    (binding,) = choices("bind", [only("bind", bind)], ("close", "none"))
     cpus = _openmp_nodes(bench)[0][:_MOST_PINNED_WORKERS]
-    return _start_openmp(bench, cpus, pinned=binding == "close")[1]
+    return start_openmp(bench, cpus, pinned=binding == "close")[1]
 
 
 @experiment()
 def openmp_barrier(bench: Bench) -> pd.DataFrame:
     """Time of one OpenMP barrier, for teams that fill the first NUMA node and then the others."""
     nodes = _openmp_nodes(bench)
-    flags, places = _start_openmp(bench, [cpu for node in nodes for cpu in node])
+    flags, places = start_openmp(bench, [cpu for node in nodes for cpu in node])
     barriers = bench.build("openmp.c", (*flags, *UNROLL)).barriers
     bench.use_cpus([cpu for node in nodes for cpu in node][: len(places)])
-    clock_ghz = measure_clock_ghz(bench)
     points = []
     for team in teams.growing_teams(nodes) if flags else [[1]]:
         count = sum(team)
         bench.validate(barriers, [count, 7], {"return": 7 * count})
         points.append(Point({"threads": count, "nodes": len(team)}, barriers(count, _BARRIERS)))
     # A runtime ends and starts threads when the team's size changes, so do not alternate sizes.
-    table = _measure_openmp(bench, points, interleave=False)
+    table = judge_team(bench, measure_cycles(bench, points, interleave=False))
     # Without OpenMP the loop holds no barrier, so there is no time to report.
     table.insert(1, "ns_per_barrier", table["seconds"] * 1e9 / _BARRIERS if flags else np.nan)
-    table.insert(2, "cycles_per_barrier", table["ns_per_barrier"] * clock_ghz)
+    table.insert(2, "cycles_per_barrier", table["ns_per_barrier"] * table["clock_ghz"])
     return table.assign(openmp=bool(flags))
 
 
@@ -207,7 +173,7 @@ def openmp_triad(bench: Bench, n: Any = tuple(4**power for power in range(3, 10)
     """Schönauer's triad of `n` elements: serial, and divided among one NUMA node's cores."""
     lengths = whole_numbers("n", n, 1, 2**30)
     cpus = _openmp_nodes(bench)[0]
-    flags, places = _start_openmp(bench, cpus)
+    flags, places = start_openmp(bench, cpus)
     count = len(places)
     team_triad = bench.build("openmp.c", (*flags, *UNROLL)).team_triad
     serial = stream_kernel(bench, "schoenauer")
@@ -226,7 +192,7 @@ def openmp_triad(bench: Bench, n: Any = tuple(4**power for power in range(3, 10)
             sweeps.append(min(_BARRIERS, max(16, _SWEPT_ELEMENTS // length)))
             call = team_triad(*pool.carve(4, length), length, count, sweeps[-1])
             points.append(Point({"n": length, "threads": count}, call))
-    table = _measure_openmp(bench, points, interleave=True)
+    table = judge_team(bench, bench.measure(points))
     table.insert(2, "ns_per_sweep", table["seconds"] * 1e9 / sweeps)
     table.insert(3, "gflop_per_s", 2 * table["n"] / table["ns_per_sweep"])
     return table.assign(openmp=bool(flags))
@@ -235,11 +201,11 @@ def openmp_triad(bench: Bench, n: Any = tuple(4**power for power in range(3, 10)
 @experiment()
 def helper_thread(bench: Bench, helpers: int = 1, skip_mask: Any = (0, 1)) -> pd.DataFrame:
     """Equal work on every core, pinned round-robin after `helpers` idle threads were created."""
-    (helpers,) = whole_numbers("helpers", [helpers], 0, 16)
+    helpers = whole_number("helpers", helpers, 0, 16)
     masks = whole_numbers("skip_mask", skip_mask, 0, 2**helpers - 1)
     work = clock_point(bench).calls[0]
     running_on = bench.build("harness/whereabouts.c").running_on
-    cpus = list(bench.use_cores(min(_MOST_PINNED_WORKERS, bench.budget.threads)))
+    cpus = list(bench.use_cores(min(_MOST_PINNED_WORKERS, bench.all_threads)))
     workers = [0, *range(1 + helpers, helpers + len(cpus))]
     tables = []
     for mask in masks:

@@ -4,13 +4,7 @@ import re
 
 from labutils.importers.harvest import BandwidthRun, Harvest, Rate
 from labutils.importers.lines import Line
-from labutils.importers.quantities import (
-    COUNT,
-    RATE_UNIT,
-    parse_count,
-    parse_number,
-    to_gb_per_s,
-)
+from labutils.importers.quantities import COUNT, RATE_UNIT, parse_count, parse_number, to_gb_per_s
 
 _BANNER = re.compile(r"LIKWID MICRO BENCHMARK", re.I)
 _TEST = re.compile(r"Test ?: ?([\w.+-]+)$", re.I)

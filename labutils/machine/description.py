@@ -19,12 +19,11 @@ from labutils.units import MIB, format_size
 
 _BATCH_COMMANDS = ("sbatch", "qsub", "bsub")
 _JOB_VARIABLES = ("PBS_JOBID", "LSB_JOBID", "JOB_ID", "SLURMD_NODENAME")
-_SUMMARY = (
-    "host", "cpu_model", "architecture", "virtual", "login_node", "online_cpus", "physical_cores",
-    "sockets", "numa_nodes", "usable_cpus", "cpu_quota", "memory_total_bytes",
-    "memory_limit_bytes", "l1d_bytes", "l2_bytes", "l3_bytes", "l3_instances", "line_bytes",
-    "page_bytes", "huge_page_bytes", "huge_page_mode", "allowed_cpus", "allowed_nodes",
-)  # fmt: skip
+_SUMMARY = """
+    host cpu_model architecture virtual login_node online_cpus physical_cores sockets numa_nodes
+    usable_cpus cpu_quota memory_total_bytes memory_limit_bytes l1d_bytes l2_bytes l3_bytes
+    l3_instances line_bytes page_bytes huge_page_bytes huge_page_mode allowed_cpus allowed_nodes
+"""
 
 
 @dataclass(frozen=True, repr=False)
@@ -114,7 +113,7 @@ class Machine:
 
     def summary(self) -> dict[str, Any]:
         """The facts that `labutils machine` prints."""
-        return {name: getattr(self, name) for name in _SUMMARY}
+        return {name: getattr(self, name) for name in _SUMMARY.split()}
 
     def __repr__(self) -> str:
         def shown(name: str, value: Any) -> str:

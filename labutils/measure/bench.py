@@ -1,6 +1,7 @@
 """What an experiment works with: a workspace that can validate kernels and time them."""
 
 import datetime
+import functools
 import os
 import time
 from collections.abc import Callable, Sequence
@@ -11,13 +12,15 @@ import pandas as pd
 
 from labutils.errors import InputError
 from labutils.measure import budget
+from labutils.measure.parameters import listed, only, whole_numbers
 from labutils.measure.sweep import Point, sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
+from labutils.models.teams import ladder
 from labutils.native import compiler
 from labutils.native.calls import Function
-from labutils.units import KIB, parse_size
+from labutils.units import KIB, format_size, parse_size
 
 MAX_POINTS = 2000
 
@@ -33,14 +36,14 @@ class Bench(Workspace):
         self._drifts: list[float] = []
         self._last: tuple[Point, int] | None = None
 
-    def memory_size(self, copies: int = 1) -> int:
-        """The working set that stands for main memory, for the threads started so far."""
-        caches = self.machine.cache_bytes_in_use(self.cpus)
-        return self.budget.memory_size(caches, len(self.cpus), copies)
+    def memory_size(self, copies: int = 1, threads: int | None = None) -> int:
+        """The working set that stands for main memory, by default for all threads started."""
+        cpus = self.cpus[:threads]
+        return self.budget.memory_size(self.machine.cache_bytes_in_use(cpus), len(cpus), copies)
 
-    def may_be_cached(self, size_bytes: int, threads: int | None = None) -> bool:
-        """Whether this working set is under four times the caches in use."""
-        caches = self.machine.cache_bytes_in_use(self.cpus[:threads])
+    def may_be_cached(self, size_bytes: int, threads: Sequence[int] = (0,)) -> bool:
+        """Whether the caches of these threads may serve a noticeable part of this working set."""
+        caches = self.machine.cache_bytes_in_use(self.cpus[thread] for thread in threads)
         return budget.may_be_cached(size_bytes, caches)
 
     def note_remote_pages(self, team_sizes: Sequence[int]) -> None:
@@ -58,10 +61,36 @@ class Bench(Workspace):
         largest = self.memory_size(copies)
         if size is None:
             return budget.size_ladder(smallest_bytes, largest, self.budget.points_per_octave)
-        named = size if isinstance(size, list | tuple) else [size]
-        if not named:
-            raise InputError("size is an empty list. Leave it out to sweep.")
-        return [self._size(item, largest) for item in named]
+        return [self._size(item, largest) for item in listed("size", size)]
+
+    def one_size(
+        self, size: object, least_bytes: int = 1, copies: int = 1, threads: int | None = None
+    ) -> int:
+        """The same for an experiment that does not sweep. None means "memory"."""
+        item = only("size", "memory" if size is None else size)
+        size_bytes = self._size(item, max(least_bytes, self.memory_size(copies, threads)))
+        if size_bytes < least_bytes:
+            raise InputError(f"size is {item}, but must be at least {format_size(least_bytes)}.")
+        return size_bytes
+
+    def thread_counts(self, threads: object) -> list[int]:
+        """What a `threads` parameter means: numbers, "all", or "sweep" for 1, 2, 3, 4, 6 ... all."""
+        if listed("threads", threads) == ["sweep"]:
+            return ladder(self.all_threads)
+        counts = [self.all_threads if n == "all" else n for n in listed("threads", threads)]
+        if any(isinstance(count, int) and count > self.budget.threads for count in counts):
+            raise InputError(
+                f"threads is {threads}, and the budget here allows {self.budget.threads}: one a "
+                "physical core, within affinity, quota and the max_threads setting. "
+                "`labutils doctor` shows the limits."
+            )
+        if max(whole_numbers("threads", counts, 1, self.budget.threads)) > self.all_threads:
+            self.notes.append(f"Teams of over {self.all_threads} mix two kinds of core.")
+        return sorted(set(counts))
+
+    def thread_count(self, threads: object) -> int:
+        """The same for an experiment with one team."""
+        return int(only("threads", self.thread_counts(threads)))
 
     def validate(
         self,
@@ -96,17 +125,21 @@ class Bench(Workspace):
         """One row a point: its labels, `seconds` a call, `spread`, `repeats`, `verdict`, `reason`.
 
         Points take samples in rotation, so that drift hits all alike. Use `interleave=False` where
-        the setup is costly.
+        the setup is costly. Points that give their size also get `may_be_cached`.
         """
         if not 1 <= len(points) <= MAX_POINTS:
             raise InputError(f"A sweep takes 1 to {MAX_POINTS} points, not {len(points)}.")
         self.take_turn()
         surroundings = Surroundings(self.machine, self.cpus)
-        table, drift = sweep(
-            points, interleave, self.sample, self.budget, surroundings,
-            lambda done: self.progress("measuring", done),
-        )  # fmt: skip
+        advance = functools.partial(self.progress, "measuring")
+        table, drift = sweep(points, interleave, self.sample, self.budget, surroundings, advance)
         self._drifts.append(drift)
+        if all(point.working_set_bytes or "size_bytes" in point.labels for point in points):
+            cached = [
+                self.may_be_cached(p.working_set_bytes or p.labels["size_bytes"], p.threads or [0])
+                for p in points
+            ]
+            table = table.assign(may_be_cached=cached)
         return table
 
     def sample(self, point: Point, warm_ups: int = 0, calls: int = 1) -> Sample:
@@ -122,7 +155,7 @@ class Bench(Workspace):
             return self._sample_python(point.timed, warm_ups, calls)
         self._timed.update(call.function for call in point.calls)
         results = self.run(point.calls, point.background, warm_ups, calls)
-        timed = {n if c.thread is None else c.thread for n, c in enumerate(point.calls)}
+        timed = point.threads[: len(point.calls)]
         start_ns = min(results[thread][1] for thread in timed)
         wall_ns = max(results[thread][2] for thread in timed) - start_ns
         lost_ns = max(end - start_ns - cpu for _, _, end, cpu, _ in results.values())

@@ -8,6 +8,7 @@ from labutils.settings import Settings
 from labutils.units import GIB, KIB, MIB, format_size
 
 CACHE_MULTIPLE = 4  # STREAM's rule: "memory" is at least four times the caches in use
+_ROUNDING = 0.05  # what a kernel may lose of a size, in cutting it into whole rows and pages
 _UNKNOWN_CACHES_BYTES = 64 * MIB
 _LOGIN_THREADS = 2
 USUAL_CACHES = {"L1": 32 * KIB, "L2": 256 * KIB, "L3": 4096 * KIB}  # where none is reported
@@ -38,14 +39,18 @@ class Budget:
         least, most = _PACES[self.name][3:]
         if threads > 1 and self.name != "quick":
             most = GIB if self.name == "class" else self.all_core_memory_bytes
-        wanted = min(max(least, CACHE_MULTIPLE * (cache_bytes or _UNKNOWN_CACHES_BYTES)), most)
+        wanted = min(max(least, _out_of_cache_bytes(cache_bytes)), most)
         limit = self.memory_bytes if threads == 1 else self.all_core_memory_bytes
         return max(MIB, min(math.ceil(wanted / MIB), limit // copies // MIB) * MIB)
 
 
 def may_be_cached(size_bytes: int, cache_bytes: int) -> bool:
     """Whether caches may have served a noticeable part of this working set."""
-    return size_bytes < CACHE_MULTIPLE * (cache_bytes or _UNKNOWN_CACHES_BYTES)
+    return size_bytes < (1 - _ROUNDING) * _out_of_cache_bytes(cache_bytes)
+
+
+def _out_of_cache_bytes(cache_bytes: int) -> int:
+    return CACHE_MULTIPLE * (cache_bytes or _UNKNOWN_CACHES_BYTES)
 
 
 def budget_for(machine: Machine, settings: Settings) -> Budget:

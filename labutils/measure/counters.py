@@ -126,7 +126,8 @@ def with_counts(
         f"Not counted: {', '.join(name for name in reasons if reasons[name] == reason)}. {reason}"
         for reason in dict.fromkeys(reasons.values())
     )
-    bench.notes += [problem] if problem else []
+    if problem:
+        bench.notes.append(problem)
     return pd.concat([table, counts], axis="columns").assign(counter_problem=problem)
 
 
@@ -155,14 +156,21 @@ class _Counter:
         bench.take_turn()
         bench.write(self._codes, np.array(codes, "uint64"))
         jobs, outputs = [], []
-        for position, (call, page) in enumerate(zip(point.calls, self._pages, strict=False)):
+        for call, thread, page in zip(point.calls, point.threads, self._pages, strict=False):
             outputs.append(page[MAX_ARGUMENTS + 1 :][: 3 * len(codes)])
             kernel = handed_over(bench, call, page)
             job = self._count_calls(
                 *kernel, calls // 2, calls, self._codes, len(codes), outputs[-1]
             )
-            jobs.append(job.on(position if call.thread is None else call.thread))
+            jobs.append(job.on(thread))
         for call in point.setup:
             bench.run([call], (), 0, 1)
         bench.run(jobs, point.background, 0, 1)
         return scaled([bench.read(part).reshape(-1, 3) for part in outputs]).sum(axis=0) / calls
+
+
+def counter_problem() -> str:
+    """Why cycles and instructions cannot be counted on this machine. Empty if they can."""
+    with Workspace(take_turns=False) as workspace:
+        reasons = problems(workspace, chosen_events(["cycles", "instructions"]))
+    return next(iter(reasons.values()), "")

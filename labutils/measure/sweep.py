@@ -10,7 +10,7 @@ import pandas as pd
 from labutils.measure.budget import Budget
 from labutils.measure.verdict import Sample, Surroundings, summarise
 from labutils.native.calls import Call
-from labutils.tables import CLEAN, DISTURBED
+from labutils.store.tables import CLEAN, DISTURBED
 
 _LONG_CALL_S = 0.04  # a call this long warms its own caches
 _DRIFT_SAMPLES = 3
@@ -22,12 +22,14 @@ class Point:
 
     `timed` is a call, or one call a thread, or a Python function. `setup` runs untimed whenever
     something else ran last. `background` calls repeat on further threads during the timing.
+    `working_set_bytes` is what all threads walk through, if that is not the `size_bytes` label.
     """
 
     labels: dict[str, Any]
     timed: Call | Sequence[Call] | Callable[[], object]
     setup: Sequence[Call] = ()
     background: Sequence[Call] = ()
+    working_set_bytes: int | None = None
     samples: list[Sample] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -35,6 +37,12 @@ class Point:
         if isinstance(self.timed, Call):
             return [self.timed]
         return list(self.timed) if isinstance(self.timed, Sequence) else []
+
+    @property
+    def threads(self) -> list[int]:
+        """The thread of each timed call, then of each background call."""
+        calls = [*self.calls, *self.background]
+        return [n if call.thread is None else call.thread for n, call in enumerate(calls)]
 
 
 Sampler = Callable[[Point, int, int], Sample]
@@ -63,7 +71,8 @@ def sweep(
                     # A retry is short, to fit between a rival's time slices.
                     calls = calls if attempt < budget.repeats else math.ceil(calls / 8)
                     point.samples.append(sample(point, warm_ups, calls))
-                    done += attempt < budget.repeats
+                    if attempt < budget.repeats:
+                        done += 1
                     advance(done / total)
     first = points[0]
     drift = 0.0

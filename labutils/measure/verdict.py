@@ -9,7 +9,7 @@ import numpy as np
 
 from labutils.machine import Machine, cgroups
 from labutils.machine.load import cpu_ticks
-from labutils.tables import CLEAN, DISTURBED
+from labutils.store.tables import CLEAN, DISTURBED
 
 MAX_SAMPLE_LOSS = 0.03
 MAX_SWEEP_LOSS = 0.15

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from labutils import settings
 from labutils.errors import ArgumentError, BuildError, InputError, KernelError
-from labutils.machine import detect
+from labutils.machine import cores, detect
 from labutils.machine.load import busy_cpus
 from labutils.measure.budget import budget_for
 from labutils.measure.turns import Turns
@@ -62,22 +62,25 @@ class Workspace:
         """The CPU of each thread. One core, unless more were asked for."""
         return self._cpus or self.use_cores(1)
 
+    @property
+    def all_threads(self) -> int:
+        """What "all" means: the cores of one kind, within the budget."""
+        return min(self.budget.threads, len(cores.alike(self.machine)))
+
+    def best_cores(self, count: int, alone: bool = False) -> list[int]:
+        """CPUs on the `count` physical cores that `cores.preferred` puts first just now."""
+        ids = [cpu.core for cpu in self.machine.allowed_cores()]
+        claims = dict(zip(ids, self.turns.claims(ids), strict=True))
+        return cores.preferred(self.machine, claims, busy_cpus(), alone or count == 1)[:count]
+
+    def cores_by_node(self, alone: bool = False) -> cores.Nodes:
+        """All the cores of one kind, each node's best first. A team may take only `all_threads`."""
+        return cores.by_node(self.machine, self.best_cores(len(cores.alike(self.machine)), alone))
+
     def use_cores(self, count: int) -> list[int]:
-        """Start a thread on each of `count` physical cores that other runs want least."""
-        cores = self.machine.allowed_cores()
-        claims = dict(zip(cores, self.turns.claims([cpu.core for cpu in cores]), strict=True))
-        usual = self.machine.cache_sizes(cores[0].id)
-        busy = busy_cpus() if count < len(cores) else set()
-        busy_cores = {cpu.core for cpu in self.machine.cpus if cpu.id in busy}
-        # On a hybrid chip keep to one kind of core. Alone, avoid CPU 0 and its interrupts.
-        cores.sort(
-            key=lambda cpu: (
-                claims[cpu], cpu.core in busy_cores,
-                self.machine.cache_sizes(cpu.id) != usual, count == 1 and cpu.id == 0,
-            )
-        )  # fmt: skip
+        """Start a thread on each of the `count` best cores."""
         self._require_threads(count)
-        return self.use_cpus([cpu.id for cpu in cores[:count]])
+        return self.use_cpus(self.best_cores(count))
 
     def use_cpus(self, cpus: Sequence[int]) -> list[int]:
         """Put thread n on the n-th of these CPUs. Calling it again moves the threads."""
@@ -139,7 +142,8 @@ class Workspace:
         size_bytes = int(count) * np.dtype(dtype).itemsize
         address = self._map(size_bytes + offset_bytes, pages == "huge")[0] + offset_bytes
         buffer = Buffer(address, int(count), np.dtype(dtype))
-        self.huge_buffers += [buffer] if pages == "huge" else []
+        if pages == "huge":
+            self.huge_buffers.append(buffer)
         if fill is not None:
             self.fill(buffer, fill, threads)
         return buffer
@@ -252,11 +256,11 @@ class Workspace:
                 f"{format_size(limit_bytes)}. Use a smaller size, or raise the max_memory setting "
                 "(up to half of the memory that is free)."
             )
-        kind = _EXACT_BLOCK if self._sanitize else _HUGE if huge else _SMALL
+        kind = _HUGE if huge else _SMALL
+        if self._sanitize:
+            kind, unit = _EXACT_BLOCK, 64
         try:
-            (address,) = self.child.ask(
-                f"map {mapped_bytes} {64 if self._sanitize else unit} {kind}"
-            )
+            (address,) = self.child.ask(f"map {mapped_bytes} {unit} {kind}")
         except Refused:
             raise KernelError(
                 f"The system refused {format_size(mapped_bytes)} of memory. Use a smaller size."

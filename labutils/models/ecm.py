@@ -12,7 +12,7 @@ import pandas as pd
 from labutils.errors import InputError
 from labutils.models import loops
 from labutils.models.loops import LINE_BYTES, MEMORY, Loop
-from labutils.tables import labelled, modelled, provenance
+from labutils.store.tables import labelled, modelled, provenance
 
 
 @dataclass(frozen=True, repr=False)

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from labutils.errors import InputError
-from labutils.tables import modelled
+from labutils.store.tables import modelled
 
 
 def simulate_requests(

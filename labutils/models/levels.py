@@ -4,7 +4,7 @@ from statistics import median
 
 import pandas as pd
 
-from labutils.tables import provenance
+from labutils.store.tables import provenance
 
 _FLAT = 1.3  # a point within this factor of a plateau is on it
 _DISTINCT = 1.7  # plateaus closer than this are one level, tilted by TLB misses

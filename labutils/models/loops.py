@@ -8,7 +8,7 @@ from numbers import Real
 import pandas as pd
 
 from labutils.errors import InputError
-from labutils.tables import DISTURBED
+from labutils.store.tables import DISTURBED
 
 LINE_BYTES = 64  # the unit of account, also on machines with longer lines
 MEMORY = "memory"

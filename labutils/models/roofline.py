@@ -9,7 +9,7 @@ import pandas as pd
 from labutils.errors import InputError
 from labutils.models import loops
 from labutils.models.loops import MEMORY, Loop
-from labutils.tables import labelled, modelled, provenance
+from labutils.store.tables import labelled, modelled, provenance
 
 _YARDSTICKS = {loop.name: loop for loop in (loops.READ, loops.SCHOENAUER)}
 

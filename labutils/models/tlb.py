@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from labutils.tables import provenance
+from labutils.store.tables import provenance
 
 _LEAST_STEP_CYCLES = 2.5
 _LEVELS = 2

@@ -1,15 +1,19 @@
 """Building kernels into shared libraries, and the harness that runs them."""
 
 import contextlib
+import difflib
 import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from labutils.errors import BuildError, InputError
-from labutils.native import cache, compiler
+from labutils.native import compiler
 from labutils.native.signatures import Signature, find_signatures
 from labutils.paths import KERNELS
+from labutils.store import cache
+from labutils.store.cache_folder import scratch
+from labutils.store.digests import digest
 
 SANITIZER_FLAGS = ("-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer")
 CELL = "kernel.c"
@@ -28,19 +32,29 @@ class Library:
     warnings: str
 
 
-def shipped_source(name: str) -> str:
-    """The text of a file in kernels/."""
+def shipped_path(name: str) -> Path:
+    """A file in kernels/. Names are unique, so the lesson's folder may be left out."""
+    known = {path.name: path for path in sorted(KERNELS.rglob("*.[ch]"))}
     path = KERNELS / name
-    if not path.is_file():
-        known = ", ".join(sorted(path.name for path in KERNELS.glob("*.c")))
-        raise InputError(f"There is no kernel file {name!r}. There are: {known}.")
-    return path.read_text("utf-8")
+    if not path.is_file() and path.name not in known:
+        near = difflib.get_close_matches(path.name, known) or known
+        raise InputError(f"There is no kernel file {name!r}. Try {', '.join(near)}.")
+    return path if path.is_file() else known[path.name]
+
+
+def shipped_source(name: str) -> str:
+    return shipped_path(name).read_text("utf-8")
+
+
+def include_flags() -> list[str]:
+    """They let any source include any file in kernels/ by its bare name."""
+    return [f"-I{folder}" for folder in sorted({p.parent for p in KERNELS.rglob("*.[ch]")})]
 
 
 def shipped_digest() -> str:
     """Changes with any file in kernels/, since a source may include them."""
     files = ((path, path.stat()) for path in sorted(KERNELS.rglob("*.[ch]")))
-    return cache.digest([(str(path), s.st_size, s.st_mtime_ns) for path, s in files])
+    return digest([(str(path), s.st_size, s.st_mtime_ns) for path, s in files])
 
 
 def build_shipped(name: str, flags: Sequence[str] = ()) -> Library:
@@ -52,15 +66,15 @@ def build(source: str, flags: Sequence[str] = (), name: str = CELL) -> Library:
     """Build a source, or find it in the cache. `flags` follow the defaults, and so override them."""
     cc = compiler.find()
     chosen = (*cc.flags, *flags)
-    options = [*_WARNINGS, "-fPIC", "-fno-semantic-interposition", f"-I{KERNELS}", *chosen]
+    options = [*_WARNINGS, "-fPIC", "-fno-semantic-interposition", *include_flags(), *chosen]
     with contextlib.ExitStack() as stack:
         expanded = ""
         if "include" in source:  # what the headers hold belongs in the key
-            folder = stack.enter_context(cache.scratch())
+            folder = stack.enter_context(scratch())
             expanded = _compile(cc, source, name, ["-E", *options, name], folder)[0]
-        key = cache.digest("library 1", cc.identity, source, expanded, name, options)
+        key = digest("library 1", cc.identity, source, expanded, name, options)
         if not (entry := cache.get(key)):
-            folder = stack.enter_context(cache.scratch())
+            folder = stack.enter_context(scratch())
             expanded = expanded or _compile(cc, source, name, ["-E", *options, name], folder)[0]
             signatures = find_signatures(expanded)
             callers = "".join(_caller(s) for s in signatures if not s.problem)
@@ -83,12 +97,12 @@ def build_harness(sanitize: bool = False) -> Path:
     cc = compiler.find()
     flags = list(SANITIZER_FLAGS) if sanitize else ["-O1"]
     texts = [shipped_source(f"harness/{name}") for name in (*_HARNESS_FILES, "harness.h")]
-    key = cache.digest("harness", cc.identity, flags, texts)
+    key = digest("harness", cc.identity, flags, texts)
     if not (entry := cache.get(key)):
         # One translation unit, because starting the compiler is most of a cold build.
         whole = "".join(f'#include "harness/{name}"\n' for name in _HARNESS_FILES)
         link = [*flags, *_WARNINGS, f"-I{KERNELS}", "all.c", "-o", "all", "-pthread", "-ldl", "-lm"]
-        with cache.scratch() as folder:
+        with scratch() as folder:
             _, warnings = _compile(cc, whole, "all.c", link, folder)
             entry = cache.put(key, (folder / "all").read_bytes(), {"warnings": warnings})
     return entry[0]
@@ -97,8 +111,8 @@ def build_harness(sanitize: bool = False) -> Path:
 def assemble(source: str, flags: Sequence[str] = ()) -> str:
     """The assembly that `build` makes of a source."""
     cc = compiler.find()
-    options = ["-fPIC", "-fno-semantic-interposition", f"-I{KERNELS}", *cc.flags, *flags]
-    with cache.scratch() as folder:
+    options = ["-fPIC", "-fno-semantic-interposition", *include_flags(), *cc.flags, *flags]
+    with scratch() as folder:
         return _compile(cc, source, CELL, ["-S", "-o", "-", *options, CELL], folder)[0]
 
 
@@ -120,7 +134,9 @@ def _readable(messages: str) -> str:
 
 
 def _slot(dtype: str, is_array: bool = False) -> str:
-    return "lab_p" if is_array else "lab_f" if dtype.startswith("float") else "lab_i"
+    if is_array:
+        return "lab_p"
+    return "lab_f" if dtype.startswith("float") else "lab_i"
 
 
 def _caller(signature: Signature) -> str:

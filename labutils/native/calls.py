@@ -13,6 +13,7 @@ from labutils.native.signatures import Parameter, Signature
 
 MAX_ARGUMENTS = 64
 _PAGE_BYTES, _ALIGNMENT_BYTES = 4096, 64
+CARVE_PADDING_BYTES = 2 * _PAGE_BYTES
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class Buffer:
     def carve(self, arrays: int, count: int) -> list["Buffer"]:
         """Aligned arrays at different page offsets, so as not to compete for cache sets.
 
-        Each takes up to two pages more than its elements.
+        Each takes up to `CARVE_PADDING_BYTES` more than its elements.
         """
         pages = -(-count * self.dtype.itemsize // _PAGE_BYTES)
         stagger_bytes = max(1, _PAGE_BYTES // _ALIGNMENT_BYTES // arrays) * _ALIGNMENT_BYTES
@@ -85,7 +86,7 @@ class Function:
         kind = self.signature.returns
         if kind == "void":
             return None
-        code = "d" if kind.startswith("float") else "Q" if kind == "uint64" else "q"
+        code = {"float32": "d", "float64": "d", "uint64": "Q"}.get(kind, "q")
         value = struct.unpack(code, struct.pack("Q", word))[0]
         return bool(value) if kind == "bool" else value
 

@@ -16,9 +16,10 @@ from pathlib import Path
 from labutils import settings
 from labutils.errors import BuildError, Unavailable
 from labutils.machine.sysfs import read_text
-from labutils.native.cache import digest
+from labutils.store.digests import digest
 
 COMPILE_LIMIT_S = 60
+_VECTOR_BYTES = {"__AVX512F__": 64, "__AVX__": 32}
 NO_COMPILER = (
     "No working C compiler was found. Install gcc or clang (on a cluster, try `module load gcc`; "
     "without root, use the conda environment in environment.yml), or set CC to one."
@@ -74,7 +75,7 @@ def _probe(command: tuple[str, ...], site_flags: str) -> Compiler | None:
     # Left alone, compilers turn a copy loop into memcpy, and we would time the C library.
     flags = ["-O3", "-ffp-contract=fast", "-fno-builtin-memcpy", "-fno-builtin-memmove"]
     flags += ["-fno-builtin-memset" if clang else "-fno-tree-loop-distribute-patterns"]
-    vector_bytes = 64 if "__AVX512F__" in macros else 32 if "__AVX__" in macros else 16
+    vector_bytes = next((width for name, width in _VECTOR_BYTES.items() if name in macros), 16)
     flags += ["-mprefer-vector-width=512"] if vector_bytes == 64 else []
     number = macros.get("__clang_version__", macros["__VERSION__"]).strip('" ').split()[0]
     cpu = re.findall(

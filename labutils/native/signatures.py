@@ -7,6 +7,7 @@ from typing import Any
 _QUALIFIERS = {"const", "volatile", "restrict", "__restrict", "__restrict__", "register"}
 _QUALIFIERS |= {"extern", "inline", "_Atomic"}
 _INTEGER_WORDS = {"signed", "unsigned", "char", "short", "int", "long"}
+_INTEGER_BITS = {"char": 8, "short": 16, "long": 64}
 _NAMED_TYPES = {"double": "float64", "float": "float32", "void": "void", "_Bool": "bool"}
 _NAMED_TYPES |= {"bool": "bool", "size_t": "uint64", "uintptr_t": "uint64"}
 _NAMED_TYPES |= dict.fromkeys(("ssize_t", "ptrdiff_t", "intptr_t"), "int64")
@@ -83,7 +84,7 @@ def _top_level(code: str) -> list[tuple[str, bool]]:
 def _dtype(words: list[str], types: dict[str, str]) -> str | None:
     words = [word for word in words if word not in _QUALIFIERS]
     if words and _INTEGER_WORDS.issuperset(words):
-        bits = 8 if "char" in words else 16 if "short" in words else 64 if "long" in words else 32
+        bits = next((_INTEGER_BITS[word] for word in words if word in _INTEGER_BITS), 32)
         return f"{'u' if 'unsigned' in words else ''}int{bits}"
     return types.get(words[0]) if len(words) == 1 else None
 

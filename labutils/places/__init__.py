@@ -5,11 +5,9 @@ from typing import Any
 from labutils import settings
 from labutils.errors import Unavailable
 from labutils.native import compiler
-from labutils.places import here, recordings, slurm
+from labutils.places import c_tasks, here, recorder, recordings, slurm
 from labutils.places.progress import reporting
 from labutils.places.request import Request
-
-_UNTIMED = ("compile", "call", "assembly")
 
 
 def current_place() -> str:
@@ -33,11 +31,12 @@ def submit(request: Request) -> dict[str, Any]:
     place = current_place()
     if place == "recording":
         recording = recordings.open_recording(settings.current().recording)
-        if request.task in _UNTIMED and not recording.has(request) and can_compile_here():
+        keys, is_c = recordings.keys_of(request), request.task in c_tasks.TASKS
+        if is_c and not recording.find(keys) and can_compile_here():
             return here.serve(request, lambda *_: None)
-        return recording.answer(request)
+        return recording.answer(keys, request.title, is_c)
     serve = slurm.serve if place == "slurm" else here.serve
     with reporting(request.title) as progress:
         if folder := settings.current().record_to:
-            return recordings.record(folder, request, lambda: serve(request, progress))
+            return recorder.record(folder, request, lambda: serve(request, progress))
         return serve(request, progress)

@@ -7,14 +7,10 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
+from labutils.jupyter import in_notebook
 from labutils.measure.workspace import Progress
 
 _INTERVAL_S = 0.5  # drawing more often would disturb the measurement
-
-
-def in_notebook() -> bool:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    return hasattr(shell, "kernel")
 
 
 class _Line:
@@ -30,15 +26,10 @@ class _Line:
             return
         self._shown_at, self._text = time.monotonic(), text
         if not in_notebook():
-            print(
-                *(["\r\033[K", text] if sys.stderr.isatty() else [text, "\n"]),
-                sep="",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            line = f"\r\033[K{text}" if sys.stderr.isatty() else f"{text}\n"
+            print(line, end="", file=sys.stderr, flush=True)
             return
-        from IPython.display import display
+        from IPython.display import display  # slow to import, and commands do not need it
 
         value = "" if done is None else f' value="{done:.2f}"'
         bundle = {

@@ -2,43 +2,63 @@
 
 import functools
 import json
-from collections.abc import Callable
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from labutils import errors, storage
-from labutils.errors import InputError, KernelError, Unavailable
+from labutils import errors
+from labutils.errors import InputError, Unavailable
+from labutils.jupyter import notebook_name
 from labutils.paths import DATA
-from labutils.places.request import Request, pack_array, unpack_array
-from labutils.units import KIB
+from labutils.places import version_1
+from labutils.places.request import Request, from_json
+from labutils.store import documents
 
 SUFFIX = ".json.gz"
-_LARGEST_CALL_BYTES = 64 * KIB
+Entry = dict[str, Any]  # request, answer, lessons and version_1_keys; see docs/architecture.md
+
+
+def keys_of(request: Request) -> list[str]:
+    """Its key today, and those under which version 1 kept it."""
+    return [request.key(), *version_1.keys(request)]
+
+
+def _entry_keys(entry: Entry) -> set[str]:
+    # The key is worked out on reading, so that it follows new parameters and new fields.
+    today = [Request(**entry["request"]).key()] if entry["request"] else []
+    return {*today, *entry["version_1_keys"]}
 
 
 @dataclass(frozen=True)
 class Recording:
-    """`answers` are keyed by `Request.key`."""
+    """`entries` are in the order of recording."""
 
     name: str
-    answers: dict[str, dict[str, Any]]
+    entries: list[Entry]
+    findings: list[dict[str, Any]]
 
-    def has(self, request: Request) -> bool:
-        return request.key() in self.answers
+    @functools.cached_property
+    def keys(self) -> list[set[str]]:
+        """Those that lead to each entry."""
+        return [_entry_keys(entry) for entry in self.entries]
 
-    def answer(self, request: Request) -> dict[str, Any]:
+    def find(self, keys: Collection[str]) -> Entry | None:
+        """A lesson gets its own answer if it has one, since its later requests may build on it."""
+        pairs = zip(self.entries, self.keys, strict=True)
+        found = [entry for entry, known in pairs if known.intersection(keys)]
+        own = [entry for entry in found if notebook_name() in entry["lessons"]]
+        return next(iter(own or found), None)
+
+    def answer(self, keys: Collection[str], title: str, is_c: bool = False) -> dict[str, Any]:
         """A copy of the recorded answer, labelled as recorded."""
-        return self.answer_to(request.key(), request.title, timed=request.task == "experiment")
-
-    def answer_to(self, key: str, title: str, timed: bool = True) -> dict[str, Any]:
-        if key not in self.answers:
-            lack = f"has no run of {title} with these parameters" if timed else "lacks this C code"
+        if not (entry := self.find(keys)):
+            lack = "lacks this C code" if is_c else f"has no run of {title} with these parameters"
             raise Unavailable(
                 f"The recording {self.name!r} {lack}. It holds the lessons' cells as they are "
                 "printed; anything else needs Linux and a C compiler, with no recording set."
             )
-        answer: dict[str, Any] = json.loads(json.dumps(self.answers[key]), object_hook=unpack_array)
+        answer = from_json(json.dumps(entry["answer"]))
         if "error" in answer:
             raise errors.rebuilt(answer["error"], f"{answer['message']}\n(Recorded: {self.name}.)")
         if "provenance" in answer:
@@ -69,40 +89,20 @@ def open_recording(name: str = "") -> Recording:
 
 @functools.lru_cache(maxsize=4)
 def _read(path: Path, _modified_ns: int) -> Recording:
-    document = storage.read_document(path, "recording")
-    name, answers = document.get("name"), document.get("answers")
-    if not isinstance(name, str) or not isinstance(answers, dict):
-        raise InputError(f"{path} is damaged: it holds no answers. Record or copy it again.")
-    return Recording(name, answers)
-
-
-def record(folder: str, request: Request, serve: Callable[[], dict[str, Any]]) -> dict[str, Any]:
-    """Serve a request and keep the answer in `folder`, for `gather`.
-
-    A repeated request gets the first answer, as it will in the replay. Otherwise a later request
-    that is computed from it would not match.
-    """
-    path = Path(folder, f"{request.key()}.json")
-    if path.exists():
-        earlier: dict[str, Any] = json.loads(path.read_bytes(), object_hook=unpack_array)
-        if "error" not in earlier:
-            return earlier
+    document = documents.read_document(path, "recording")
     try:
-        answer = serve()
-    except KernelError as error:  # a lesson may crash a kernel on purpose
-        failure = {"error": type(error).__name__, "message": str(error)}
-        storage.write_atomically(path, json.dumps(failure).encode())
-        raise
-    text = json.dumps(answer, default=pack_array)
-    if request.task != "call" or len(text) < _LARGEST_CALL_BYTES:
-        storage.write_atomically(path, text.encode())
-    return answer
-
-
-def gather(folder: Path, target: Path, findings: list[dict[str, Any]]) -> None:
-    """Join what `record` kept into one file, with the findings that the machine gave."""
-    answers = {path.stem: json.loads(path.read_bytes()) for path in sorted(folder.glob("*.json"))}
-    name = target.name.removesuffix(".gz").removesuffix(".json")
-    storage.write_document(
-        target, "recording", {"name": name, "findings": findings, "answers": answers}
-    )
+        if document["version"] == 1:
+            document["entries"] = [
+                {"request": None, "answer": answer, "lessons": [], "version_1_keys": [key]}
+                for key, answer in document["answers"].items()
+            ]
+        recording = Recording(document["name"], document["entries"], document.get("findings", []))
+        whole = len(recording.keys) == sum(
+            isinstance(entry["answer"], dict) and isinstance(entry["lessons"], list)
+            for entry in recording.entries
+        )
+    except (KeyError, TypeError, AttributeError):
+        whole = False
+    if not whole:
+        raise InputError(f"{path} is damaged: its answers are incomplete. Record or copy it again.")
+    return recording

@@ -2,7 +2,6 @@
 
 import atexit
 import contextlib
-import json
 import os
 import queue
 import re
@@ -19,7 +18,7 @@ from typing import Any
 from labutils import errors, settings
 from labutils.errors import JobError
 from labutils.measure.workspace import Progress
-from labutils.places.request import Request, pack_array, unpack_array
+from labutils.places.request import Request, from_json, to_json
 
 MARK = "labutils> "  # a site's prolog may print to the same stream
 _SENT_SETTINGS = ("budget", "max_threads", "max_memory", "fresh", "cflags", "turns", "turns_dir")
@@ -59,9 +58,13 @@ class _Job:
         worker = [sys.executable, "-P", "-m", "labutils.places.worker"]
         self._srun = subprocess.Popen(
             ["srun", f"--job-name={self._name}", "--export=ALL", *options, *worker],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._complaints,
-            env=environment, errors="replace", start_new_session=True,
-        )  # fmt: skip
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._complaints,
+            env=environment,
+            errors="replace",
+            start_new_session=True,
+        )
         self._ready = False
         self.left_idle = False
         threading.Thread(target=self._listen, daemon=True).start()
@@ -86,7 +89,7 @@ class _Job:
             self._id, self._ready = self._next_reply(progress)["job"], True
         assert self._srun.stdin
         with contextlib.suppress(BrokenPipeError):  # the reason comes with the next reply
-            print(json.dumps(message, default=pack_array), file=self._srun.stdin, flush=True)
+            print(to_json(message), file=self._srun.stdin, flush=True)
         while "progress" in (reply := self._next_reply(progress)):
             progress(f"Slurm job {self._id} RUNNING, {reply['progress']}", reply["done"])
         return reply
@@ -97,8 +100,7 @@ class _Job:
             with contextlib.suppress(queue.Empty):
                 if (line := self._lines.get(timeout=0.2)) is None:
                     raise JobError(self._reason_for_ending())
-                reply: dict[str, Any] = json.loads(line, object_hook=unpack_array)
-                return reply
+                return from_json(line)
             if not self._ready:
                 if time.monotonic() - asked_at > _STATE_INTERVAL_S:
                     asked_at, state = time.monotonic(), self._state("%i %T (%R)") or state

@@ -1,16 +1,14 @@
 """The program that a Slurm job runs: it serves requests from standard input."""
 
-import json
 import os
 import select
 import sys
 import time
 from typing import Any
 
-from labutils import settings
-from labutils.errors import LabError
+from labutils import errors, settings
 from labutils.places import here
-from labutils.places.request import Request, pack_array, unpack_array
+from labutils.places.request import Request, from_json, to_json
 from labutils.places.slurm import MARK
 
 IDLE_LIMIT_S = 600  # a forgotten notebook should not hold a node
@@ -18,7 +16,7 @@ _PROGRESS_INTERVAL_S = 0.5
 
 
 def _reply(**message: Any) -> None:
-    print(f"\n{MARK}{json.dumps(message, default=pack_array)}", flush=True)
+    print(f"\n{MARK}{to_json(message)}", flush=True)
 
 
 def main() -> None:
@@ -32,12 +30,12 @@ def main() -> None:
 
     _reply(job=os.environ.get("SLURM_JOB_ID", ""))
     while select.select([sys.stdin], [], [], IDLE_LIMIT_S)[0] and (line := sys.stdin.readline()):
-        message = json.loads(line, object_hook=unpack_array)
+        message = from_json(line)
         settings.use(**message["settings"])
         try:
             _reply(result=here.serve(Request(**message["request"]), progress))
-        except LabError as error:
-            _reply(error=type(error).__name__, message=str(error))
+        except Exception as error:  # the job must outlive one bad request
+            _reply(**errors.to_document(error))
     _reply(idle=True)
 
 

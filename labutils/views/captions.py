@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from labutils.tables import provenance
+from labutils.store.tables import provenance
 
 _USUAL_FLAGS = (
     "-ffp-contract=fast",

@@ -8,7 +8,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from labutils.errors import InputError
-from labutils.tables import DISTURBED, provenance
+from labutils.store.tables import DISTURBED, provenance
 from labutils.units import format_size
 from labutils.views import theme
 from labutils.views.captions import caption

@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 import plotly.graph_objects as go
 
-from labutils.course.figures import keep_figure, plot
 from labutils.models.ecm import Parts
-from labutils.tables import modelled
+from labutils.store.tables import modelled
 from labutils.views import theme
+from labutils.views.figures import keep_figure, plot
 
 _CYCLES_TITLE = "Cycles per line of work"
 

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from labutils.course.figures import draw_prediction, keep_figure
-from labutils.course.predictions import Prediction
-from labutils.tables import DISTURBED
+from labutils.store.tables import DISTURBED
 from labutils.views import theme
 from labutils.views.captions import caption
+from labutils.views.figures import Prediction, draw_prediction, keep_figure
 
 
 def heat_map(

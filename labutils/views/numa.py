@@ -3,13 +3,12 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from labutils.course.figures import draw_prediction, keep_figure
-from labutils.course.predictions import Prediction
 from labutils.errors import InputError
 from labutils.machine.nodes import NO_PAGE, UNKNOWN_NODE
-from labutils.tables import DISTURBED
+from labutils.store.tables import DISTURBED
 from labutils.views import theme
 from labutils.views.captions import caption
+from labutils.views.figures import Prediction, draw_prediction, keep_figure
 
 _SCALES = {"ns_per_load": ("ns", ".0f"), "gb_per_s": ("GB/s", ".1f"), "hops": ("hops", ".0f")}
 _NO_NODE = {NO_PAGE: ("no page", "#eeeeee"), UNKNOWN_NODE: ("node unknown", "#555555")}

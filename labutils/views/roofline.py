@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from labutils.course.figures import draw_prediction, keep_figure
-from labutils.course.predictions import Prediction
 from labutils.models.loops import MEMORY, Loop
 from labutils.models.roofline import Roofline
-from labutils.tables import DISTURBED, labelled, modelled
+from labutils.store.tables import DISTURBED, labelled, modelled
 from labutils.views import charts, theme
 from labutils.views.captions import caption
+from labutils.views.figures import Prediction, draw_prediction, keep_figure
 
 
 def draw_roofline(

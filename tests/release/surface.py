@@ -7,9 +7,10 @@ import pkgutil
 import re
 from unittest import mock
 
-from labutils import cli, experiments, settings, tables
+from labutils import cli, experiments, settings
 from labutils.course.exercises import all_exercises
 from labutils.native.build import shipped_source
+from labutils.store import tables
 
 
 def describe(kind, name):

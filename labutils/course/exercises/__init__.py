@@ -6,9 +6,9 @@ import importlib
 import pkgutil
 from typing import Any
 
-from labutils.course import state
 from labutils.course.exercises import kinds
 from labutils.errors import InputError
+from labutils.store import state
 from labutils.views import cards
 
 _COLOURS = {

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.measure.arrays import Array
 from labutils.models.misfit import misfit
-from labutils.timing import Array
 
 _STATIONS, _HOURS = 2048, 1024
 

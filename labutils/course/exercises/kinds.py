@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import re
 import textwrap
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -10,11 +9,13 @@ from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any
 
-from labutils import kernel, timing
-from labutils.course.findings import disturbance, noise
+from labutils.course.ratios import disturbance, noise
 from labutils.errors import KernelError, WrongResultError
+from labutils.measure.arrays import Array
 from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
+from labutils.native.source import code_only
+from labutils.own_code import kernel, timing
 
 SOLVED, UNTOUCHED, WRONG, SLOW = "solved", "not solved yet", "not right yet", "correct, but slow"
 INCONCLUSIVE, ANSWERED = "correct; speed inconclusive", "answer saved"
@@ -123,7 +124,7 @@ class PythonExercise(Exercise):
 class CodeExercise(Exercise):
     """A C function: right on every case first, then about as fast as the reference solution.
 
-    kernels/exercises/ holds `file`_starter.c and `file`_solution.c. `timed` gives the arguments to
+    The lesson's folder in kernels/ holds `file`_starter.c and `file`_solution.c. `timed` gives the arguments to
     time on; without it only correctness counts.
     """
 
@@ -137,16 +138,16 @@ class CodeExercise(Exercise):
     flags: str = ""
 
     def starter_code(self) -> str:
-        return shipped_source(f"exercises/{self.file}_starter.c")
+        return shipped_source(f"{self.file}_starter.c")
 
     def solution_code(self) -> str:
-        return shipped_source(f"exercises/{self.file}_solution.c")
+        return shipped_source(f"{self.file}_solution.c")
 
     def judge(self, attempt: Any) -> Mark:
         if not isinstance(attempt, kernel.Kernel | kernel.CFunction):
             return Mark(WRONG, "Pass the name that follows %%kernel in the cell above.")
         text = " ".join(["//", *attempt.flags]) * bool(attempt.flags) + attempt.source
-        unchanged = without_comments(attempt.source) == without_comments(self.starter_code())
+        unchanged = code_only(attempt.source) == code_only(self.starter_code())
         if unchanged and list(attempt.flags) == self.flags.split():
             return Mark(
                 UNTOUCHED, "This is still the starter. Change the C, run its cell, then this one."
@@ -182,10 +183,6 @@ class CodeExercise(Exercise):
         return Mark(SLOW, f"{speed}. Aim for {self.slack:g} or less.", text)
 
 
-def without_comments(source: str) -> str:
-    return "".join(re.sub(r"/\*.*?\*/|//[^\n]*", "", source, flags=re.DOTALL).split())
-
-
 def _source_of(function: Any) -> str:
     try:
         return textwrap.dedent(inspect.getsource(getattr(function, "py_func", function)))
@@ -195,9 +192,7 @@ def _source_of(function: Any) -> str:
 
 def _sketch(case: Sequence[Any]) -> str:
     def short(value: Any) -> str:
-        size = value.count if isinstance(value, timing.Array) else getattr(value, "size", 1)
-        return (
-            f"array of {size}" if size != 1 or isinstance(value, timing.Array) else f"{value!s:.60}"
-        )
+        size = value.count if isinstance(value, Array) else getattr(value, "size", 1)
+        return f"array of {size}" if size != 1 or isinstance(value, Array) else f"{value!s:.60}"
 
     return f"({', '.join(map(short, case))})"

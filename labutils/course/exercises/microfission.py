@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
-from labutils.timing import Array
+from labutils.measure.arrays import Array
 
 ARRAYS = 48
 _TIMED_POINTS = 200_024  # no power of two: the trouble is streams, not cache sets

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
-from labutils.timing import Array
+from labutils.measure.arrays import Array
 
 _TIMED_SLOTS = 1 << 23
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
-from labutils.timing import Array
+from labutils.measure.arrays import Array
 
 _TIMED_COUNT = 1 << 19
 

@@ -2,27 +2,20 @@
 
 import pandas as pd
 
-from labutils.course.findings import (
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
     ABSENT,
-    INCONCLUSIVE,
     NOT_TESTABLE,
     SHOWS,
-    Finding,
-    Row,
-    disturbance,
-    judge_ratio,
-    noise,
-    row,
+    Outcome,
 )
-from labutils.course.findings.from_memory import judge_from_memory
+from labutils.course.ratios import Ratio, Row, disturbance, noise
+from labutils.store.tables import extreme, row, select
 from labutils.units import KIB, format_size
 
 _FOLLOWED = 3  # times as fast as random order; open DRAM rows and TLB hits alone can give 2
 _CLEAR_CHANGE = 0.05
-
-
-def _extreme(table: pd.DataFrame, column: str, largest: bool) -> Row:
-    return table.sort_values(column, kind="stable").iloc[-1 if largest else 0]
 
 
 def _change(after: Row, before: Row) -> str:
@@ -34,10 +27,12 @@ def _change(after: Row, before: Row) -> str:
     return f"{change:+.0%}" if clear else "no clear change"
 
 
-def strides(patterns: pd.DataFrame) -> Finding:
+@finding("05-strides")
+def strides(patterns: pd.DataFrame) -> Outcome:
     """Whether the shortest stride is followed, and up to which stride that stays so."""
     random = row(patterns, pattern="random")
-    table = patterns[patterns["pattern"] == "stride"].sort_values("stride_bytes")
+    require.memory(random)
+    table = select(patterns, pattern="stride").sort_values("stride_bytes")
     followed = table[(table["ns_per_load"] * _FOLLOWED <= random["ns_per_load"]).cummin()]
     reach = ""
     if len(followed):
@@ -47,107 +42,113 @@ def strides(patterns: pd.DataFrame) -> Finding:
             f"is at least {_FOLLOWED} times as fast as random order"
             f"{', and that is the longest tried' if len(followed) == len(table) else ''}."
         )
-    return judge_from_memory(
-        "05-strides", random, table.iloc[0], "ns_per_load", _FOLLOWED,
+    return Ratio(random, table.iloc[0], "ns_per_load", _FOLLOWED).outcome(
         shows=f"A load takes {{top:.0f}} ns in random order and {{bottom:.1f}} ns at the shortest stride.{reach}",
         absent="Even the shortest stride is only {ratio:.1f} times as fast as random order. The "
         "prefetchers may be switched off in the firmware.",
-    )  # fmt: skip
+    )
 
 
-def streams(patterns: pd.DataFrame) -> Finding:
+@finding("05-streams")
+def streams(patterns: pd.DataFrame) -> Outcome:
     """Whether there can be too many streams."""
-    table = patterns[patterns["pattern"] == "streams"]
-    best = _extreme(table, "ns_per_load", largest=False)
-    worst = _extreme(table[table["count"] >= best["count"]], "ns_per_load", largest=True)
-    return judge_from_memory(
-        "05-streams", worst, best, "ns_per_load", 2,
+    table = select(patterns, pattern="streams")
+    best = extreme(table, "ns_per_load", largest=False)
+    worst = extreme(table[table["count"] >= best["count"]], "ns_per_load")
+    require.memory(worst, best)
+    return Ratio(worst, best, "ns_per_load", 2).outcome(
         shows=f"The best number of streams is {best['count']}, at {{bottom:.1f}} ns a load. With "
         f"{worst['count']} a load takes {{top:.1f}} ns, {{ratio:.1f}} times as long.",
         absent=f"The best number of streams is {best['count']}, and no number up to {table['count'].max()} "
         "beyond it doubles the time. The prefetchers track that many, or fetch neighbours of every miss.",
-    )  # fmt: skip
+    )
 
 
-def page_edges(patterns: pd.DataFrame) -> Finding:
+@finding("05-page-edges")
+def page_edges(patterns: pd.DataFrame) -> Outcome:
     """Whether it helps that the next 4 KiB page is the neighbouring one."""
-    table = patterns[patterns["pattern"] == "runs"]
-    longest = _extreme(table, "run_bytes", largest=True)
+    table = select(patterns, pattern="runs")
+    longest = extreme(table, "run_bytes")
     if not (table["run_bytes"] == 4 * KIB).any() or longest["run_bytes"] == 4 * KIB:
-        return Finding("05-page-edges", NOT_TESTABLE, "Measure runs of 4 KiB, and longer ones.")
+        return NOT_TESTABLE, "Measure runs of 4 KiB, and longer ones."
+    require.memory(longest)
     times = (
         f"A load takes {{top:.1f}} ns in runs of 4 KiB and {{bottom:.1f}} ns in runs of "
         f"{format_size(longest['run_bytes'])}."
     )
-    return judge_ratio(
-        "05-page-edges", row(table, run_bytes=4 * KIB), longest, "ns_per_load", 1.25,
+    return Ratio(row(table, run_bytes=4 * KIB), longest, "ns_per_load", 1.25).outcome(
         shows=f"{times} So something carries on across a page edge: a prefetcher, or work that "
         "neighbouring pages can share, in translation and inside the memory chips.",
         absent=f"{times} Going on into the next page is little or no better than a jump, as expected of a "
         "prefetcher that starts afresh in each page.",
-    )  # fmt: skip
+    )
 
 
-def ladder(rungs: pd.DataFrame) -> Finding:
+@finding("05-ladder")
+def ladder(rungs: pd.DataFrame) -> Outcome:
     """Whether the top rung beats the plain loop, and what each rung added."""
     rows = [rung for _, rung in rungs.iterrows()]
     pairs = zip(rows[1:], rows, strict=False)
     steps = "; ".join(f"{after['rung']}: {_change(after, before)}" for after, before in pairs)
     climb = "From {bottom:.1f} to {top:.1f} GB/s is a factor of {ratio:.2f}."
-    return judge_from_memory(
-        "05-ladder", rows[-1], rows[0], "gb_per_s", 1.2,
+    require.memory(rows[0])
+    return Ratio(rows[-1], rows[0], "gb_per_s", 1.2).outcome(
         shows=f"{climb} Each rung against the one before it: {steps}.",
         absent=f"{climb} Either the plain loop is already near this core's limit, or later rungs undo "
         f"earlier ones: {steps}.",
-    )  # fmt: skip
+    )
 
 
-def gather(table: pd.DataFrame, predicted_ahead: float) -> Finding:
+@finding("05-gather")
+def gather(table: pd.DataFrame, predicted_ahead: float) -> Outcome:
     """Whether software prefetch speeds up the gather, and the distance that gets most of the gain."""
-    far = table[table["source"] == "memory"].sort_values("ahead")
-    plain, best = row(far, ahead=0), _extreme(far, "ns_per_element", largest=False)
+    far = select(table, source="memory").sort_values("ahead")
+    plain, best = row(far, ahead=0), extreme(far, "ns_per_element", largest=False)
     gain_ns = plain["ns_per_element"] - best["ns_per_element"]
     enough = far[far["ns_per_element"] <= best["ns_per_element"] + 0.05 * gain_ns].iloc[0]
-    return judge_from_memory(
-        "05-gather", plain, best, "ns_per_element", 1.25,
+    require.memory(plain, best)
+    return Ratio(plain, best, "ns_per_element", 1.25).outcome(
         shows="Prefetching cuts an element from {top:.0f} ns to {bottom:.0f} ns, a factor of {ratio:.1f}. "
         f"A distance of {enough['ahead']} gets 95% of that saving; Little's Law asked for "
         f"{predicted_ahead:.0f}.",
         absent="An element takes {top:.0f} ns without prefetching and {bottom:.0f} ns at best. This core "
         "may look far enough ahead by itself (try more steps), or may follow indices in hardware.",
-    )  # fmt: skip
+    )
 
 
-def stream_distance(table: pd.DataFrame) -> Finding:
+@finding("05-stream-distance")
+def stream_distance(table: pd.DataFrame) -> Outcome:
     """Whether any distance improves on the hardware prefetcher, in a sum that reads in order."""
-    best = _extreme(table[table["ahead_lines"] > 0], "gb_per_s", largest=True)
+    best = extreme(table[table["ahead_lines"] > 0], "gb_per_s")
     rates = (
         f"The best distance, {best['ahead_lines']} lines, gets {{top:.1f}} GB/s, against "
         "{bottom:.1f} GB/s with no software prefetch."
     )
-    return judge_from_memory(
-        "05-stream-distance", best, row(table, ahead_lines=0), "gb_per_s", 1.1,
+    require.memory(best)
+    return Ratio(best, row(table, ahead_lines=0), "gb_per_s", 1.1).outcome(
         shows=f"{rates} The hardware alone leaves room here.",
         absent=f"{rates} The hardware prefetcher already does this job.",
-    )  # fmt: skip
+    )
 
 
-def interleaving(table: pd.DataFrame) -> Finding:
+@finding("05-interleaving")
+def interleaving(table: pd.DataFrame) -> Outcome:
     """Whether several pages side by side are read faster than one, with no software prefetch."""
-    unaided = table[table["ahead_lines"] == 0]
-    best = _extreme(unaided[unaided["interleaved"] > 1], "gb_per_s", largest=True)
+    unaided = select(table, ahead_lines=0)
+    best = extreme(unaided[unaided["interleaved"] > 1], "gb_per_s")
     rates = (
         f"Without software prefetch, one page at a time gets {{bottom:.1f}} GB/s, and the best "
         f"interleaving, of {best['interleaved']} pages, gets {{top:.1f}} GB/s."
     )
-    return judge_from_memory(
-        "05-interleaving", best, row(unaided, interleaved=1), "gb_per_s", 1.05,
+    require.memory(best)
+    return Ratio(best, row(unaided, interleaved=1), "gb_per_s", 1.05).outcome(
         shows=f"{rates} That is {{ratio:.2f}} times as much.",
         absent=f"{rates} One stream already gets what this core or its memory can give.",
-    )  # fmt: skip
+    )
 
 
-def hints(table: pd.DataFrame) -> Finding:
+@finding("05-hints")
+def hints(table: pd.DataFrame) -> Outcome:
     """Whether Levesque's advice for large arrays beats doing nothing."""
     advice = {"read only": "NTA", "read-write": "NTA", "write only": "streaming store"}
     pairs = {
@@ -157,16 +158,14 @@ def hints(table: pd.DataFrame) -> Finding:
         )
         for access, hint in advice.items()
     }
-    if complaint := disturbance(*(point for pair in pairs.values() for point in pair)):
-        return Finding("05-hints", INCONCLUSIVE, complaint)
+    require.memory(row(table))
+    require.quiet(*(point for pair in pairs.values() for point in pair))
     changes = {name: _change(*pair) for name, pair in pairs.items()}
     gains = sum(change.startswith("+") for change in changes.values())
     listing = "; ".join(f"{name}: {change}" for name, change in changes.items())
     sentence = (
         f"In the largest array, the advice gains in {gains} of {len(advice)} cases ({listing})."
     )
-    if row(table)["may_be_cached"]:
-        doubt = "That array may be partly cached; a budget with more memory would settle it."
-        return Finding("05-hints", NOT_TESTABLE, f"{sentence} {doubt}")
-    moral = "Where it does not, today's hardware does as well or better unaided." * (gains < 3)
-    return Finding("05-hints", SHOWS if gains else ABSENT, f"{sentence} {moral}".strip())
+    if gains < len(advice):
+        sentence += " Where it does not, today's hardware does as well or better unaided."
+    return SHOWS if gains else ABSENT, sentence

@@ -2,41 +2,37 @@
 
 import pandas as pd
 
-from labutils.course.findings import (
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
     ABSENT,
-    INCONCLUSIVE,
     NOT_TESTABLE,
     SHOWS,
-    Finding,
-    disturbance,
-    judge_ratio,
-    noise,
-    row,
+    Outcome,
 )
+from labutils.course.ratios import Ratio, noise
 from labutils.models import loops
 from labutils.models.roofline import Roofline
+from labutils.store.tables import extreme, row
 from labutils.units import format_size
 
 NEAR = 0.7  # a loop with this share of its limit counts as being at the roof
 ABOVE = 1.15  # and one with this share as having broken it
-_CACHED = (
-    "The arrays may still be partly cached, so the roof is not yet memory's. A budget with more "
-    "memory, at least four times the caches, would reach it."
-)
 
 
-def shape(sweep: pd.DataFrame, roof: Roofline) -> Finding:
+@finding("09-shape")
+def shape(sweep: pd.DataFrame, roof: Roofline) -> Outcome:
     """Whether a loop of adjustable intensity follows the slope at one end and the peak at the other."""
     rows = sweep.assign(share=sweep["gflop_per_s"] / roof.limit(sweep["flops_per_byte"]))
     rows = loops.with_doubts(rows, roof.doubts).sort_values("flops_per_byte")
-    first, last, worst = rows.iloc[0], rows.iloc[-1], rows.sort_values("share").iloc[0]
+    first, last, worst = rows.iloc[0], rows.iloc[-1], extreme(rows, "share", largest=False)
     if not first["flops_per_byte"] < roof.ridge() < last["flops_per_byte"]:
-        return Finding(
-            "09-shape", NOT_TESTABLE,
-            f"The ridge, at {roof.ridge():.2g} flops per byte, lies outside the sweep. Give `steps` a wider range.",
-        )  # fmt: skip
-    if complaint := disturbance(first, last, worst):
-        return Finding("09-shape", INCONCLUSIVE, complaint)
+        return NOT_TESTABLE, (
+            f"The ridge, at {roof.ridge():.2g} flops per byte, lies outside the sweep. "
+            "Give `steps` a wider range."
+        )
+    require.memory(first)
+    require.quiet(first, last, worst)
     sentence = (
         f"The loop reaches {first['share']:.0%} of the roof at its lowest intensity and "
         f"{last['share']:.0%} at its highest. It is furthest below at {worst['flops_per_byte']:.2g} "
@@ -44,35 +40,35 @@ def shape(sweep: pd.DataFrame, roof: Roofline) -> Finding:
     )
     # One stream that only reads may get little over half of what the best mix of streams does.
     if first["share"] >= 0.5 and last["share"] >= NEAR:
-        return Finding("09-shape", SHOWS, sentence)
-    return Finding(
-        "09-shape", ABSENT,
+        return SHOWS, sentence
+    return ABSENT, (
         f"{sentence} One stream may keep too few lines in flight here (lesson 03), or the clock "
-        "may have changed between the runs.",
-    )  # fmt: skip
+        "may have changed between the runs."
+    )
 
 
-def under_the_roof(placed: pd.DataFrame) -> Finding:
+@finding("09-bound")
+def under_the_roof(placed: pd.DataFrame) -> Outcome:
     """Whether the roof bounds every loop of a `Roofline.compare` table."""
-    if complaint := disturbance(*(point for _, point in placed.iterrows())):
-        return Finding("09-bound", INCONCLUSIVE, complaint)
+    require.memory(*placed.to_dict("records"))
+    require.quiet(*placed.to_dict("records"))
     shares = ", ".join(f"{r.loop} {r.share_of_limit:.0%}" for r in placed.itertuples())
     sentence = f"Share of the roof reached: {shares}."
     over = placed[placed["share_of_limit"] > ABOVE + placed["spread"]]
     if over.empty:
-        low = placed[placed["share_of_limit"] < NEAR]["loop"]
-        rest = f" Well below it, held back by something else: {', '.join(low)}."
-        return Finding("09-bound", SHOWS, f"{sentence} None is clearly above it.{rest * any(low)}")
+        sentence += " None is clearly above it."
+        if low := placed[placed["share_of_limit"] < NEAR]["loop"].tolist():
+            sentence += f" Well below it, held back by something else: {', '.join(low)}."
+        return SHOWS, sentence
     reason = (
-        "The arrays may be partly cached."
-        if over["may_be_cached"].any()
-        else "Either it moves fewer bytes than we counted, as when a processor skips write-allocate, "
+        "Either it moves fewer bytes than we counted, as when a processor skips write-allocate, "
         "or its mix of streams gets more bandwidth than the loops that set the roof."
     )
-    return Finding("09-bound", ABSENT, f"{sentence} So {over['loop'].iloc[0]} breaks it. {reason}")
+    return ABSENT, f"{sentence} So {over['loop'].iloc[0]} breaks it. {reason}"
 
 
-def himeno_limit(placed: pd.DataFrame) -> Finding:
+@finding("09-himeno")
+def himeno_limit(placed: pd.DataFrame) -> Outcome:
     """Whether memory bandwidth accounts for the Himeno stencil's speed on one core."""
     point = row(placed, level=loops.MEMORY)
     share = point["share_of_limit"]
@@ -80,20 +76,19 @@ def himeno_limit(placed: pd.DataFrame) -> Finding:
         f"One core makes {point['mlup_per_s']:.0f} MLUP/s, which is {share:.0%} of the roofline's "
         f"{point['limit_iterations_per_s'] / 1e6:.0f}."
     )
-    if point["may_be_cached"]:
-        return Finding("09-himeno", NOT_TESTABLE, f"{sentence} {_CACHED}")
-    if complaint := disturbance(point):
-        return Finding("09-himeno", INCONCLUSIVE, complaint)
+    require.memory(point)
+    require.quiet(point)
     if share < NEAR:
         reason = "Bandwidth is not the only limit: time in the core and the caches counts too (lesson 10)."
-        return Finding("09-himeno", ABSENT, f"{sentence} {reason}")
+        return ABSENT, f"{sentence} {reason}"
     if share > ABOVE + noise(point):
         reason = "Its many streams keep more lines in flight than the loop that set the roof (lesson 03)."
-        return Finding("09-himeno", ABSENT, f"{sentence} {reason}")
-    return Finding("09-himeno", SHOWS, f"{sentence} Counting bytes explains most of its time.")
+        return ABSENT, f"{sentence} {reason}"
+    return SHOWS, f"{sentence} Counting bytes explains most of its time."
 
 
-def layer_condition(layers: pd.DataFrame, cache_bytes: float) -> Finding:
+@finding("09-layers")
+def layer_condition(layers: pd.DataFrame, cache_bytes: float) -> Outcome:
     """Whether the stencil slows down once its layers outgrow the last cache."""
     rows = layers.sort_values("layer_bytes")
     small, large = rows.iloc[0], rows.iloc[-1]
@@ -103,17 +98,16 @@ def layer_condition(layers: pd.DataFrame, cache_bytes: float) -> Finding:
     )
     sizes = f"{format_size(small['layer_bytes'])} to {format_size(large['layer_bytes'])}"
     if before == after:
-        return Finding(
-            "09-layers", NOT_TESTABLE,
+        return NOT_TESTABLE, (
             f"Layers of {sizes} all cost {before:.0f} bytes an update with a last cache of "
-            f"{format_size(int(cache_bytes))}. Crossing the condition takes another cache size or memory budget.",
-        )  # fmt: skip
+            f"{format_size(int(cache_bytes))}. Crossing the condition takes another cache size or memory budget."
+        )
     change = (
         f"From layers of {sizes}, the speed goes from {{top:.0f}} to {{bottom:.0f}} MLUP/s: "
         f"{{ratio:.2f}} times the time, where the bytes predict {after / before:.2f}."
     )
-    return judge_ratio(
-        "09-layers", small, large, "mlup_per_s", 1.04, shows=change,
+    return Ratio(small, large, "mlup_per_s", 1.04).outcome(
+        shows=change,
         absent=f"{change} One core does not use all of memory's bandwidth, so two more streams can "
         "cost it little. Or the cache that you really get is smaller than reported, and held neither.",
-    )  # fmt: skip
+    )

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from labutils.course import state
 from labutils.course.hand_ins import files, work
-from labutils.course.widgets import show_controls
 from labutils.errors import InputError, LabError
+from labutils.store import state
 from labutils.views.cards import BAD, GOOD, Card
+from labutils.views.widgets import show_controls
 
 
 def _make(name: str) -> Card:

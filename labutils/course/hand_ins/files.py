@@ -4,12 +4,12 @@ import re
 from pathlib import Path
 from typing import Any
 
-from labutils import storage
+from labutils.course.catalogue import lessons_in, title_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.course.hand_ins import pages
 from labutils.course.hand_ins.work import MAX_NAME_CHARACTERS, Work
-from labutils.course.lessons import lessons_in, title_of
 from labutils.errors import InputError
+from labutils.store import documents
 from labutils.units import KIB, MIB, format_size
 
 MAX_BYTES = 32 * MIB
@@ -38,14 +38,14 @@ def write(work: Work, path: Path) -> None:
     if path.exists() and not _OPENING.search(_head(path)):
         raise InputError(f"{path} exists and is not a hand-in. Choose another name.")
     page = pages.render(
-        "hand_in.html", storage.wrap("hand-in", work), work=work, sections=_sections(work)
+        "hand_in.html", documents.wrap("hand-in", work), work=work, sections=_sections(work)
     )
     if len(page) > MAX_BYTES:
         raise InputError(
             f"The hand-in would be over {format_size(MAX_BYTES)}. Move the largest files out of "
             ".labutils/figures and .labutils/measurements in your work folder, and try again."
         )
-    storage.write_atomically(path, page)
+    documents.write_atomically(path, page)
 
 
 def _sections(work: Work) -> list[dict[str, Any]]:
@@ -105,7 +105,7 @@ def read(path: Path) -> Work:
         raise InputError(f"It is over {format_size(MAX_BYTES)}, too large for a hand-in.")
     if not (opening := _OPENING.search(_head(path))):
         raise InputError("It is not a hand-in. `labutils hand-in` makes one.")
-    work = storage.unwrap("hand-in", _data_text(path, opening.end()), "It")
+    work = documents.unwrap("hand-in", _data_text(path, opening.end()), "It")
     if not _well_formed(work):
         raise InputError("It is damaged: its data is incomplete. Ask for it again.")
     return work

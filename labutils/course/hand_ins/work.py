@@ -9,11 +9,11 @@ from typing import Any
 
 import pandas as pd
 
-from labutils.course import state
+from labutils.course.catalogue import cells_of, lessons_in, title_of
 from labutils.course.exercises import all_exercises, kinds
-from labutils.course.lessons import cells_of, lessons_in, title_of
 from labutils.errors import InputError
 from labutils.paths import NOTEBOOKS
+from labutils.store import state
 
 MAX_NAME_CHARACTERS = 200
 DONE = (kinds.SOLVED, kinds.ANSWERED)

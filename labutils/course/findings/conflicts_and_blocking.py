@@ -1,0 +1,148 @@
+"""Findings about conflict misses, padding and blocking."""
+
+import pandas as pd
+
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
+    ABSENT,
+    NOT_TESTABLE,
+    SHOWS,
+    Outcome,
+)
+from labutils.course.ratios import Ratio, Row
+from labutils.models.loops import LayerCondition
+from labutils.store.tables import DISTURBED, extreme, provenance, row, select
+from labutils.units import counted, format_size
+
+_SLOW = 1.5  # a hit in L2 takes at least twice as long as one in L1
+
+
+@finding("08-ways")
+def ways(chains: pd.DataFrame, reported: int | None) -> Outcome:
+    """The longest chain in one set that is still as quick as its padded twin."""
+    require.mostly_quiet(chains)
+    cycles = chains.pivot_table("cycles_per_load", "lines", "layout")
+    slow = cycles["unpadded"] > _SLOW * cycles["padded"]
+    lasting = slow & slow.shift(-1, fill_value=False)
+    if not lasting.any():
+        return ABSENT, (
+            f"No chain of up to {cycles.index[-1]} lines is lastingly slower without padding. This L1 "
+            "may have more ways, or may hash its addresses, or may need a longer stride to conflict."
+        )
+    first = cycles.index[lasting][0]
+    held = max(cycles.index[cycles.index < first], default=0)
+    past = cycles.loc[first:].median()
+    if reported is None:
+        comparison = "The system does not report the number of ways."
+    elif reported == held:
+        comparison = f"The system reports {reported} ways too."
+    else:
+        comparison = (
+            f"The system reports {reported} ways. A second thread on the core, the rule for eviction "
+            "or a conflict in the TLB can move the step."
+        )
+    return SHOWS, (
+        f"A set holds {held} of these lines. From {first} on, a load takes about "
+        f"{past['unpadded']:.0f} cycles, against {past['padded']:.0f} with padding. {comparison}"
+    )
+
+
+@finding("08-strides")
+def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
+    """Whether the strides that are slow are the ones that miss in the simulator."""
+    require.mostly_quiet(measured)
+    cycles = measured.set_index("stride_lines")["cycles_per_load"]
+    slow = set(cycles.index[cycles > _SLOW * cycles.min()])
+    missing = set(simulated.loc[simulated["miss_share"] > 0.5, "stride_lines"]) & set(cycles.index)
+
+    def named(values: set[int]) -> str:
+        return ", ".join(map(str, sorted(values))) or "none"
+
+    sentence = f"Strides that miss in the simulator: {named(missing)}. Slow here: {named(slow)}."
+    if not slow and not missing:
+        return NOT_TESTABLE, f"{sentence} Try more lines or longer strides."
+    if slow == missing:
+        return SHOWS, f"{sentence} They agree on all {len(cycles)} strides."
+    outcome = SHOWS if len(slow & missing) > len(slow ^ missing) else ABSENT
+    return outcome, (
+        f"{sentence} They differ at {named(slow ^ missing)}. The real cache may have another shape "
+        "than the simulated one, or choose its sets and its victims by other rules."
+    )
+
+
+@finding("08-padding")
+def padding(transposed: pd.DataFrame) -> Outcome:
+    """Whether padding helps at the size that most twos divide."""
+    n = max(map(int, transposed["n"]), key=lambda order: (order & -order, order))
+    plain, padded = (row(transposed, n=n, layout=name) for name in ("unpadded", "padded"))
+    times = f"At n = {n} an element takes {{top:.2f}} ns, and {{bottom:.2f}} ns with padded rows."
+    return Ratio(plain, padded, "ns_per_element", 1.25).outcome(
+        shows=f"{times} For {padded['pitch'] / n - 1:.0%} more memory, the same loop is {{ratio:.1f}} "
+        "times as fast.",
+        absent=f"{times} These loads are independent, so the core may be overlapping its L1 misses "
+        "well enough to hide them. Try a larger power of two.",
+    )
+
+
+def _quickest_blocked(table: pd.DataFrame) -> Row:
+    blocked = select(table, loop="blocked")
+    quiet = blocked[blocked["verdict"] != DISTURBED]
+    return extreme(blocked if quiet.empty else quiet, "seconds", largest=False)
+
+
+@finding("08-multiply")
+def multiply(products: pd.DataFrame) -> Outcome:
+    """Whether the best tile beats the plain loop, for the first size of matrix."""
+    n = products["n"].iloc[0]
+    best = _quickest_blocked(select(products, n=n))
+    rates = (
+        f"At n = {n} the plain loop runs at {{bottom:.1f}} Gflop/s, and the best tile, {best['tile']} × "
+        f"{best['tile']} ({format_size(best['tile_bytes'])}), at {{top:.1f}}."
+    )
+    return Ratio(best, row(products, n=n, loop="plain"), "gflop_per_s", 1.2).outcome(
+        shows=f"{rates} The same arithmetic is {{ratio:.1f}} times as fast in another order.",
+        absent=f"{rates} The whole result may fit in a large cache that is quick enough for this "
+        "loop. Try a larger n.",
+    )
+
+
+@finding("08-unrolling")
+def unrolling(products: pd.DataFrame) -> Outcome:
+    """Whether the unrolled product is quicker, without SIMD on either side."""
+    unrolled, rolled = (row(products, build="scalar", loop=name) for name in ("unrolled", "rolled"))
+    rates = "Without SIMD, unrolling takes the product from {bottom:.1f} to {top:.1f} Gflop/s"
+    return Ratio(unrolled, rolled, "gflop_per_s", 1.2).outcome(
+        shows=f"{rates}: {{ratio:.1f}} times as fast.",
+        absent=f"{rates}. The compiler may have rearranged the rolled loops by itself.",
+    )
+
+
+@finding("08-stencil-{threads}")
+def stencil(sweeps: pd.DataFrame, threads: int) -> Outcome:
+    """Whether the best block speeds up the stencil with this many cores busy."""
+    if threads not in set(sweeps["threads"]):
+        return NOT_TESTABLE, f"This needs a run on {threads} cores."
+    rows = select(sweeps, threads=threads)
+    plain, best = row(rows, loop="plain"), _quickest_blocked(rows)
+    planes = format_size(plain["three_planes_bytes"])
+    require.memory(plain)
+    last_cache_bytes = max(provenance(sweeps).get("caches", {}).values(), default=0)
+    cached = LayerCondition("planes", threads * plain["three_planes_bytes"], 2).holds(
+        last_cache_bytes
+    )
+    times = (
+        f"With {counted(threads, 'core')} busy, an update takes {{top:.2f}} ns in the plain "
+        f"loop and {{bottom:.2f}} ns in blocks of {best['block_rows']} rows"
+    )
+    why = (
+        f"Three whole planes ({planes}) fit in the last cache, so there was little to save."
+        if cached
+        else f"Three whole planes take {planes}, but fetching them again does not seem to be what "
+        "limits the loop: the prefetchers may hide it behind the arithmetic."
+    )
+    gain = plain["ns_per_update"] / best["ns_per_update"] - 1
+    return Ratio(plain, best, "ns_per_update", 1.08).outcome(
+        shows=f"{times}: {gain:.0%} faster.",
+        absent=f"{times}. {why}",
+    )

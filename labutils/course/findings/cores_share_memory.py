@@ -1,0 +1,201 @@
+"""Findings about cores that share a memory system."""
+
+import pandas as pd
+
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
+    INCONCLUSIVE,
+    NOT_TESTABLE,
+    SHOWS,
+    TRY_AGAIN,
+    Outcome,
+)
+from labutils.course.ratios import Ratio, Row, noise
+from labutils.models.contention import split
+from labutils.store.tables import extreme, row, select
+
+_RATE = "gb_per_s_per_core"
+_SCALES = 0.75  # the least share of its lone speed that each core keeps in a kernel that scales
+_CONTENDS = 1.2  # the least slowdown that counts as contention
+
+
+def _ends(table: pd.DataFrame) -> tuple[Row, Row]:
+    """The rows of the smallest and of the largest team."""
+    require.several_cores(table["threads"].max())
+    return row(table, threads=table["threads"].min()), row(table, threads=table["threads"].max())
+
+
+@finding("11-in-cache")
+def in_cache(scaling: pd.DataFrame) -> Outcome:
+    """Whether a kernel that stays in L1 gains from every core."""
+    alone, packed = _ends(select(scaling, kernel="in cache"))
+    gain = f"In cache, {packed['threads']} cores do {packed['speedup']:.2f} times the work of one"
+    return Ratio(packed, alone, _RATE, _SCALES).outcome(
+        shows=f"{gain}: each keeps {{ratio:.0%}} of its lone speed.",
+        absent=f"{gain}, though they share no data. The clock may fall as more cores work, or, in a "
+        "virtual machine, two of its cores may be the two hardware threads of one real core.",
+    )
+
+
+@finding("11-bandwidth-bound")
+def bandwidth_bound(scaling: pd.DataFrame) -> Outcome:
+    """Whether the cores of one NUMA node slow each other's triads."""
+    node = select(scaling, kernel="bandwidth-bound", nodes=1)
+    alone, packed = _ends(node)
+    rates = (
+        f"From memory, one core gets {{top:.1f}} GB/s alone and {{bottom:.1f}} GB/s as one of "
+        f"{packed['threads']}, a speed-up of {packed['speedup']:.2f}"
+    )
+    require.memory(packed)
+    return Ratio(alone, packed, _RATE, _CONTENDS).outcome(
+        shows=f"{rates}. The cores are competing for the path to memory.",
+        absent=f"{rates}. These cores are too few to fill the memory system, as is usual in a small "
+        "virtual machine or job on a large server.",
+    )
+
+
+@finding("11-latency-bound")
+def latency_bound(scaling: pd.DataFrame) -> Outcome:
+    """Whether a kernel that misses every cache scales all the same."""
+    alone, packed = _ends(select(scaling, kernel="latency-bound"))
+    gain = f"{packed['threads']} cores make {packed['speedup']:.2f} times as many hops as one"
+    require.memory(packed)
+    return Ratio(packed, alone, _RATE, _SCALES).outcome(
+        shows=f"{gain}, although nearly every hop goes to memory. Together they ask for only "
+        f"{packed['gb_per_s']:.1f} GB/s.",
+        absent=f"{gain}, well short of ideal. Random lines cost DRAM more than streamed ones, and the cores also "
+        "compete for the cache that holds the page tables.",
+    )
+
+
+@finding("11-loaded-latency")
+def loaded_latency(table: pd.DataFrame) -> Outcome:
+    """Whether the heaviest traffic lengthens another core's loads."""
+    idle, busy = row(table, loaders=0), extreme(table, "pause", largest=False)
+    require.several_cores(1 + busy["loaders"])
+    require.memory(busy)
+    times = (
+        f"A load takes {{bottom:.0f}} ns when the other cores rest and {{top:.0f}} ns while they "
+        f"stream {busy['traffic_gb_per_s']:.0f} GB/s"
+    )
+    return Ratio(busy, idle, "ns_per_load", 1.15).outcome(
+        shows=f"{times}: {{ratio:.2f}} times as long, with no change to its own code or data.",
+        absent=f"{times}. That is too little traffic to build queues in this memory system.",
+    )
+
+
+@finding("11-superlinear")
+def superlinear(table: pd.DataFrame) -> Outcome:
+    """Whether dividing a problem gains more than the number of cores."""
+    alone, packed = _ends(select(table, scaling="strong"))
+    gain = f"Divided among {packed['threads']} cores, it runs {packed['speedup']:.2f} times as fast"
+    return Ratio(packed, alone, _RATE, 1.1).outcome(
+        shows=f"{gain}: each core is {{ratio:.2f}} times as quick on its smaller part.",
+        absent=f"{gain}, which is not clearly super-linear. The parts may not fit in a nearer cache "
+        "than the whole did, or that cache may be little faster for a triad.",
+    )
+
+
+@finding("11-density")
+def density(table: pd.DataFrame) -> Outcome:
+    """Whether the same threads do better when spread over more NUMA nodes."""
+    packed, spread = row(table, nodes=1), row(table, nodes=table["nodes"].max())
+    if spread["nodes"] == 1:
+        return NOT_TESTABLE, (
+            "There is only one way to place these threads. It takes a server with two or more NUMA "
+            "nodes, and at least two cores on one of them."
+        )
+    rates = (
+        f"{packed['threads']} threads get {{bottom:.0f}} GB/s on one node and {{top:.0f}} GB/s on "
+        f"{spread['nodes']}"
+    )
+    require.memory(spread)
+    return Ratio(spread, packed, "gb_per_s", _CONTENDS).outcome(
+        shows=f"{rates}: {{ratio:.1f}} times as much from the same number of cores.",
+        absent=f"{rates}. They do not fill even one node's memory system, or the nodes are virtual.",
+    )
+
+
+@finding("11-packed-copy")
+def packed_copy(table: pd.DataFrame) -> Outcome:
+    """Whether company costs a copy more in memory than in the nearest cache."""
+    alone, packed = _ends(table)
+    small_alone, small_packed = (
+        extreme(select(table, threads=end["threads"]), "size_bytes", largest=False)
+        for end in (alone, packed)
+    )
+    facts = "Packing slows each copy {top:.2f} times in memory and {bottom:.2f} times in the smallest arrays"
+    return _compare_slowdowns((alone, packed), (small_alone, small_packed), _RATE, facts)
+
+
+@finding("11-apex")
+def apex_corners(surface: pd.DataFrame) -> Outcome:
+    """Whether company costs long blocks more than single words, when neither has any reuse."""
+    uniform = select(surface, alpha=surface["alpha"].max())
+    uniform = uniform.assign(words_per_ns=1 / uniform["ns_per_word"])
+    long, short = (
+        _ends(select(uniform, length=length))
+        for length in (uniform["length"].max(), uniform["length"].min())
+    )
+    facts = (
+        "With the least reuse, packing slows the longest blocks {top:.2f} times and the shortest "
+        "{bottom:.2f} times"
+    )
+    return _compare_slowdowns(long, short, "words_per_ns", facts)
+
+
+def _compare_slowdowns(
+    hungry: tuple[Row, Row], frugal: tuple[Row, Row], rate: str, facts: str
+) -> Outcome:
+    """Each pair is a lone row and a packed one."""
+    require.memory(hungry[1])
+    require.quiet(*hungry, *frugal)
+    top, bottom = (
+        {"slowdown": alone[rate] / packed[rate], "spread": noise(alone, packed)}
+        for alone, packed in (hungry, frugal)
+    )
+    reason = (
+        "Both suffer, so the cores share more than bandwidth: a clock, or a virtual machine's real cores"
+        if bottom["slowdown"] >= _CONTENDS
+        else "These cores are probably too few to run short of bandwidth"
+    )
+    return Ratio(top, bottom, "slowdown", _CONTENDS).outcome(
+        shows=f"{facts}. The penalty falls where bandwidth is the limit.",
+        absent=f"{facts}. {reason}.",
+    )
+
+
+@finding("11-memory-share")
+def memory_share(times: pd.DataFrame, scaling: pd.DataFrame) -> Outcome:
+    """The contention model on a sweep's largest case, with `core_scaling`'s triad as yardstick."""
+    mine = _ends(times)
+    triads = select(scaling, kernel="bandwidth-bound")
+    if mine[1]["threads"] not in set(triads["threads"]):
+        return (
+            NOT_TESTABLE,
+            f"The triad was timed on teams of {triads['threads'].tolist()}. Use one of them.",
+        )
+    triad = _ends(triads[triads["threads"] <= mine[1]["threads"]])
+    require.memory(triad[1], mine[0])
+    require.quiet(*triad, *mine)
+    slowdown, penalty = triad[0][_RATE] / triad[1][_RATE], mine[1]["seconds"] / mine[0]["seconds"]
+    facts = f"Packing slows the triad {slowdown:.2f} times and your kernel {penalty:.2f} times"
+    if slowdown < _CONTENDS * (1 + noise(*triad)):
+        return NOT_TESTABLE, (
+            f"{facts}. The model needs a clear loss of bandwidth to divide by, so it cannot split "
+            "the time. A whole laptop or a whole socket usually has one."
+        )
+    _, share = split(1, penalty, slowdown)
+    margin = (penalty * noise(*mine) + abs(share) * slowdown * noise(*triad)) / (slowdown - 1)
+    if margin > 0.3:
+        return INCONCLUSIVE, f"{facts}, but the times scatter too much to split. {TRY_AGAIN}"
+    if not -margin <= share <= 1 + margin:
+        return INCONCLUSIVE, (
+            f"{facts}. That makes a memory share of {share:.0%}, which is impossible: something "
+            "besides bandwidth changed, such as the clock or each core's part of a shared cache."
+        )
+    return SHOWS, (
+        f"{facts}. So the model puts {min(1, max(0, share)):.0%} of its lone time, give or take "
+        f"{margin:.0%}, down to memory bandwidth."
+    )

@@ -1,0 +1,98 @@
+"""Findings of the exact accumulator."""
+
+import pandas as pd
+
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
+    ABSENT,
+    NOT_TESTABLE,
+    SHOWS,
+    Outcome,
+)
+from labutils.course.ratios import Ratio, Row, disturbance, noise
+from labutils.store.tables import row
+
+
+@finding("07-same-bits")
+def same_bits(answers: pd.DataFrame) -> Outcome:
+    """Whether the split changes the plain result and not the exact one. One row is one split."""
+    counts = answers.nunique()
+    sentence = (
+        f"Different answers from {len(answers)} ways of sharing the work: {counts['plain']} with plain "
+        f"sums, {counts['kahan']} with Kahan's, and {counts['exact']} with merged accumulators."
+    )
+    if counts["exact"] > 1:
+        return ABSENT, f"{sentence} Was a part rounded before the merge?"
+    if counts["plain"] == 1:
+        sentence += " These terms are too easy to tell the methods apart. Try some that cancel."
+        return NOT_TESTABLE, sentence
+    return SHOWS, sentence
+
+
+@finding("07-plain-cost")
+def plain_cost(speeds: pd.DataFrame, estimate_cycles: float) -> Outcome:
+    """Whether the plain accumulator is much slower than the SIMD dot on one core."""
+    exact = row(speeds, method="exact_plain")
+    numbers = (
+        f"The plain accumulator takes {{top:.0f}} cycles an element, where McCalpin estimated "
+        f"{estimate_cycles:.0f}. That is {{ratio:.1f}} times the SIMD dot's {{bottom:.1f}}"
+    )
+    return Ratio(exact, row(speeds, method="simd"), "cycles_per_element", 3).outcome(
+        shows=f"{numbers}: on one core, the wait for data cannot hide this much work.",
+        absent=f"{numbers}. Data reaches this core so slowly that it hides much of the work.",
+    )
+
+
+@finding("07-exact-cheap")
+def exact_is_cheap(speeds: pd.DataFrame) -> Outcome:
+    """Whether the SIMD exact dot from memory takes at most 1.5 times as long as the plain one."""
+    exact, simd = row(speeds, method="exact"), row(speeds, method="simd")
+    require.memory(exact)
+    gain = row(speeds, method="exact_plain")["seconds"] / exact["seconds"]
+    numbers = (
+        f"From memory the fast exact dot takes {exact['seconds'] / simd['seconds']:.2f} times as long "
+        f"as the SIMD dot. It is {gain:.0f} times as fast as the plain accumulator, with the same bits."
+    )
+    return Ratio(exact, simd, "gb_per_s", 0.67).outcome(
+        shows=f"{numbers} Most or all of its arithmetic hides in the wait for data.",
+        absent=f"{numbers} Its arithmetic is probably still the limit here: the vectors may be narrow "
+        "or lack FMA, or one core may get its data unusually fast.",
+    )
+
+
+@finding("07-cores")
+def cores_close_the_gap(alone: pd.DataFrame, together: pd.DataFrame) -> Outcome:
+    """Whether the plain accumulator gains on the SIMD dot once cores share the memory."""
+    exact, simd = row(together, method="exact_plain"), row(together, method="simd")
+    require.several_cores(threads := exact["threads"])
+    require.memory(exact)
+    lone_gap = _gap(row(alone, method="exact_plain"), row(alone, method="simd"))
+    numbers = (
+        "The plain accumulator takes {top:.1f} times as long as the SIMD dot on one core, and "
+        f"{{bottom:.1f}} times on {threads}. McCalpin expected 2 to 3 on eight."
+    )
+    return Ratio(lone_gap, _gap(exact, simd), "gap", 1.3).outcome(
+        shows=f"{numbers} The cores share the bandwidth, but each brings its own arithmetic.",
+        absent=f"{numbers} The gap has not closed: {threads} cores are too few to use up this "
+        "machine's bandwidth, so the SIMD dot gains from them as well.",
+    )
+
+
+@finding("07-wide-data")
+def wide_data(speeds: pd.DataFrame) -> Outcome:
+    """Whether the fast exact dot slows down when the exponents are scattered."""
+    return Ratio(
+        row(speeds, data="wide"), row(speeds, data="normal"), "cycles_per_element", 1.3
+    ).outcome(
+        shows="Scattered exponents take {top:.1f} cycles an element, against {bottom:.1f} for terms "
+        "of similar size: {ratio:.1f} times as long. The data changes the time, never the exactness.",
+        absent="Scattered exponents take {ratio:.2f} times as long. Either the wait for data hides "
+        "the bins too, or this CPU has no FMA and both kinds of data go to the bins.",
+    )
+
+
+def _gap(slow: Row, fast: Row) -> Row:
+    """The ratio of two times, as a row with the noise and any disturbance of both."""
+    worse = slow if disturbance(slow) else fast
+    return dict(worse) | {"gap": slow["seconds"] / fast["seconds"], "spread": noise(slow, fast)}

@@ -1,0 +1,117 @@
+"""Findings about the TLB and page sizes."""
+
+import pandas as pd
+
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
+    ABSENT,
+    NOT_TESTABLE,
+    SHOWS,
+    Outcome,
+    Undecided,
+)
+from labutils.course.ratios import Ratio, Row
+from labutils.models.tlb import find_tlb_levels, translation_cost
+from labutils.store.tables import provenance, row
+from labutils.units import format_size
+
+# A step should move 512 times as far, but chains that outgrow L2 can show one sooner.
+_FAR = 32
+
+
+def _require_huge_pages(point: Row) -> None:
+    share = point["huge_page_share"]
+    if pd.notna(share) and share >= 0.9:
+        return
+    granted = (
+        "The system does not say whether it granted the huge pages that were asked for."
+        if pd.isna(share)
+        else f"Only {share:.0%} of the memory that asked for huge pages got them."
+    )
+    raise Undecided(
+        NOT_TESTABLE,
+        f"{granted} This needs Linux with transparent huge pages set to madvise or always, and "
+        "free memory in long unbroken pieces.",
+    )
+
+
+@finding("04-reach")
+def reach(chase: pd.DataFrame) -> Outcome:
+    """Whether the cost of translation steps up, and at how many pages."""
+    require.mostly_quiet(chase)
+    levels = find_tlb_levels(translation_cost(chase))
+    if levels.empty:
+        return ABSENT, (
+            f"Up to {chase['lines'].max():,} pages, spreading the lines out brings no lasting step. "
+            "The TLB may be larger than that, or an emulator's overhead may hide it."
+        )
+    parts = [
+        f"Level {level['level']} keeps up with {level['entries']:,} pages but not with "
+        f"{level['fewer_than']:,}: a reach of about "
+        f"{format_size(level['entries'] * chase['page_bytes'].iloc[0])}. Past it, translation adds "
+        f"{level['miss_cycles']:.0f} cycles to a load."
+        for level in levels.to_dict("records")
+    ]
+    if len(levels) == 1:
+        parts.append("No second step was found; it may lie beyond the longest chain.")
+    return SHOWS, " ".join(parts)
+
+
+@finding("04-huge-pages")
+def huge_pages(chase: pd.DataFrame) -> Outcome:
+    """Whether huge pages remove the first step, as they must if one entry covers one of them."""
+    _require_huge_pages(row(chase, layout="huge pages"))
+    require.mostly_quiet(chase)
+    small, huge = translation_cost(chase), translation_cost(chase, "huge pages")
+    levels = find_tlb_levels(small)
+    if levels.empty:
+        return (
+            NOT_TESTABLE,
+            "Small pages show no step here, so there is none for huge pages to remove.",
+        )
+    before, later = levels["entries"].iloc[0], find_tlb_levels(huge)["entries"]
+    longest = (
+        f"In the longest chain, translation adds {small['extra_cycles'].iloc[-1]:.0f} cycles on small "
+        f"pages and {max(0, huge['extra_cycles'].iloc[-1]):.0f} on huge ones."
+    )
+    if later.empty:
+        sentence = (
+            f"The step after {before:,} lines is gone: one entry now covers many small pages."
+        )
+        return SHOWS, f"{sentence} {longest}"
+    after = later.iloc[0]
+    sentence = (
+        f"The first step comes after {before:,} lines on small pages, and after {after:,} on huge "
+        f"ones. {longest}"
+    )
+    if after >= _FAR * before:
+        return SHOWS, f"{sentence} One entry now covers many small pages."
+    sentence += " The huge pages were granted, yet an entry covers far less than one of them. " + (
+        "This is a virtual machine, so most likely the host keeps its memory on small pages."
+        if provenance(chase).get("virtual")
+        else "No hypervisor was detected, but not all announce themselves, and some processors "
+        "split huge pages in their first-level TLB."
+    )
+    if after > 2 * before:
+        sentence += (
+            " The step did move a little: the TLB may be merging a few neighbouring pages into one "
+            "entry, or only part of the memory may be split."
+        )
+    return ABSENT, sentence
+
+
+@finding("04-random-updates")
+def random_updates(updates: pd.DataFrame) -> Outcome:
+    """Whether huge pages speed up random updates of the largest table."""
+    huge, small = row(updates, pages="huge"), row(updates, pages="small")
+    _require_huge_pages(huge)
+    rates = (
+        f"In a table of {format_size(huge['size_bytes'])}, huge pages give {{top:.3f}} GUPS and small "
+        "pages {bottom:.3f}: {ratio:.2f} times the rate."
+    )
+    return Ratio(huge, small, "gups", 1.15).outcome(
+        shows=f"{rates} If the TLB's steps did not move earlier, the gain is from shorter walks.",
+        absent=f"{rates} That is no clear gain. The core may overlap its walks with other misses, or "
+        "a hypervisor may be splitting the huge pages.",
+    )

@@ -1,0 +1,84 @@
+"""Findings about timing itself."""
+
+import pandas as pd
+
+from labutils.course import require
+from labutils.course.findings import finding
+from labutils.course.outcomes import (
+    ABSENT,
+    INCONCLUSIVE,
+    SHOWS,
+    TRY_AGAIN,
+    Outcome,
+)
+from labutils.course.ratios import Ratio
+from labutils.store.tables import row, select
+from labutils.units import format_size
+
+
+@finding("00-timer-cost")
+def timer_cost(readings: pd.DataFrame) -> Outcome:
+    """Whether the stopwatch overstates a short piece of work."""
+    shortest, longest = (
+        row(readings, additions=n) for n in readings["additions"].agg(["min", "max"])
+    )
+    timer_ns = shortest["timer_ns"]
+    return Ratio(shortest, longest, "ns_per_addition", 3).outcome(
+        shows="In the shortest chain an addition seems to take {top:.1f} ns, and in the longest "
+        f"{{bottom:.2f}} ns: an error of {{ratio:.0f}} times. Reading the clock costs {timer_ns:.0f} ns, so "
+        f"time at least {timer_ns / 10:.1f} µs of work to keep its share under 1%.",
+        absent="An addition seems to take {top:.2f} ns in the shortest chain and {bottom:.2f} ns in the "
+        "longest. Either even the shortest outlasts the timer, or the clock ticks too seldom to see it.",
+    )
+
+
+@finding("00-rival")
+def rival(runs: pd.DataFrame) -> Outcome:
+    """Whether a rival moves the mean of the timings and leaves their median."""
+    alone, shared = (select(runs, case=case)["ms"] for case in ("no rival", "with a rival"))
+    median, mean = shared.median() / alone.median() - 1, shared.mean() / alone.mean() - 1
+    moved = (
+        f"With the rival, the mean is {1 + mean:.2f} times what it was, and the median "
+        f"{1 + median:.2f} times."
+    )
+    if abs(median) > 0.2:
+        why = "Either most runs were interrupted, or the core's own speed changed."
+        return INCONCLUSIVE, f"{moved} {why} {TRY_AGAIN}"
+    if mean - median > 0.2:
+        slow = f"{(shared > 1.5 * shared.median()).sum()} of {len(shared)} runs"
+        worst = f"the worst took {shared.max() / shared.median():.0f} times as long as the median"
+        return SHOWS, f"{moved} {slow} were held up, and {worst}."
+    if alone.mean() > 1.2 * alone.median():
+        why = "Other work was on this core even without our rival."
+        return INCONCLUSIVE, f"{moved} {why} {TRY_AGAIN}"
+    why = "The system hardly let the rival run. More runs would give it the time."
+    return ABSENT, f"{moved} {why}"
+
+
+@finding("00-removed-loop")
+def removed_loop(race: pd.DataFrame) -> Outcome:
+    """Whether the sum that nobody uses takes no time."""
+    honest, careless = row(race, variant="total"), row(race, variant="forgetful")
+    return Ratio(honest, careless, "ns_per_call", 10).outcome(
+        shows=f"For {honest['n']:,} numbers, `total` takes {{top:,.0f}} ns and `forgetful` {{bottom:.1f}} ns. "
+        f"If `forgetful` did the work, that would be {honest['n'] / careless['ns_per_call']:,.0f} "
+        "additions a nanosecond. Set that against your clock rate.",
+        absent="`total` takes {ratio:.1f} times as long as `forgetful`, so the compiler kept the loop. "
+        "Either optimisation is off, or the sum is now used.",
+    )
+
+
+@finding("00-zero-page")
+def zero_page(reads: pd.DataFrame) -> Outcome:
+    """Whether an array that was never written reads faster than memory can."""
+    unwritten, written = row(reads, array="never written"), row(reads, array="written with zeros")
+    before, after = (format_size(r["resident_bytes"]) for r in (unwritten, written))
+    held = f"It took up {before} of real memory before the write, and {after} after."
+    require.memory(written)
+    return Ratio(unwritten, written, "gb_per_s", 1.3).outcome(
+        shows="The unwritten array reads at {top:.1f} GB/s and the written one at {bottom:.1f} GB/s: "
+        f"the careless benchmark claims {{ratio:.1f}} times the truth. {held}",
+        absent=f"The unwritten array reads {{ratio:.2f}} times as fast as the written one. {held} If the first "
+        "is tiny, looking up each page's address costs as much here as memory does. If not, this system "
+        "has no zero page.",
+    )

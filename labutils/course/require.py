@@ -1,0 +1,43 @@
+"""What a finding needs before it can judge. Each function ends the finding if that is lacking."""
+
+import pandas as pd
+
+from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, TRY_AGAIN, Undecided
+from labutils.course.ratios import Row, disturbance
+from labutils.measure.budget import may_be_cached
+from labutils.store.tables import DISTURBED, provenance
+from labutils.units import format_size
+
+
+def quiet(*rows: Row) -> None:
+    if complaint := disturbance(*rows):
+        raise Undecided(INCONCLUSIVE, complaint)
+
+
+def mostly_quiet(curve: pd.DataFrame) -> None:
+    """Enough of a curve to see its shape."""
+    if (curve["verdict"] == DISTURBED).mean() > 0.25:
+        raise Undecided(INCONCLUSIVE, f"Too many points were disturbed. {TRY_AGAIN}")
+
+
+def memory(*rows: Row) -> None:
+    """Data that came from main memory."""
+    for point in rows:
+        cached = point.get("may_be_cached")
+        if cached is None:  # `lab.sweep` tables that were saved or recorded without the column
+            caches = provenance(point).get("caches", {})
+            cached = may_be_cached(point["size_bytes"], sum(caches.values()))
+        if cached:
+            size = f" ({format_size(point['size_bytes'])})" if "size_bytes" in point else ""
+            raise Undecided(
+                NOT_TESTABLE,
+                f"The data{size} may still be partly cached, so this is not yet a test of memory. "
+                "A budget with more memory, at least four times the caches, would reach it.",
+            )
+
+
+def several_cores(threads: int) -> None:
+    if threads < 2:
+        raise Undecided(
+            NOT_TESTABLE, "This run had one core. Any machine or job with two or more would do."
+        )

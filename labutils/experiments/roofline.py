@@ -1,0 +1,257 @@
+"""What the roofline and ECM models are built from and tested on: loops timed level by level."""
+
+import itertools
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from labutils.errors import InputError
+from labutils.experiments import experiment
+from labutils.measure.bench import Bench
+from labutils.measure.dots import dot_call, dot_kernel
+from labutils.measure.levels import (
+    DOUBLES_PER_LINE,
+    LEVELS,
+    VECTOR_BLOCK,
+    chosen_levels,
+    measure_lines,
+)
+from labutils.measure.parameters import choices, whole_numbers
+from labutils.measure.streams import (
+    NO_AUTOMATIC_SIMD,
+    STREAMS,
+    stream_call,
+    stream_kernel,
+    stream_pool,
+)
+from labutils.measure.sweep import Point
+from labutils.native.calls import Buffer, Call, Function
+from labutils.units import MIB
+
+_PEAK_STEPS = 256  # enough to make the loads and the final additions negligible
+_BUSY_BLOCK = 192  # what busy_sum's length must be a multiple of
+# kernel: the `dot` experiment's method, and its flops an element
+_DOTS = {
+    "dot": ("simd", 2),
+    "dot_naive": ("naive", 2),
+    "kahan": ("kahan", 5),
+    "kahan_scalar": ("kahan_scalar", 5),
+}
+FLOPS = {
+    "peak": 2 * _PEAK_STEPS + 1,
+    "update": 1,
+    **{name: stream.flops for name, stream in STREAMS.items()},
+    **{name: flops for name, (_, flops) in _DOTS.items()},
+}
+
+
+def _busy_kernel(bench: Bench) -> Function:
+    busy_sum: Function = bench.build("roofline.c").busy_sum
+    x = np.random.default_rng(0).uniform(1, 2, 3 * _BUSY_BLOCK)
+    for steps in (0, 5):
+        expected = 0.75**steps * x + 0.5 * (1 - 0.75**steps) / (1 - 0.75)
+        bench.validate(busy_sum, [x, len(x), steps, 0.75, 0.5], {"return": expected.sum()})
+    return busy_sum
+
+
+def _busy_call(busy_sum: Function, pool: Buffer, size_bytes: int, steps: int) -> tuple[Call, int]:
+    count = size_bytes // 8 // _BUSY_BLOCK * _BUSY_BLOCK
+    return busy_sum(pool, count, steps, 0.75, 0.5), count  # values tend to 2: none is subnormal
+
+
+def _kernel(bench: Bench, name: str) -> Function:
+    if name == "peak":
+        return _busy_kernel(bench)
+    if name in _DOTS:
+        return dot_kernel(bench, _DOTS[name][0])
+    if name in STREAMS:
+        return stream_kernel(bench, name)
+    update: Function = bench.build("update.c").update
+    x = np.random.default_rng(0).uniform(1, 2, 5 * VECTOR_BLOCK)
+    bench.validate(update, [x, 3.0, len(x)], {"x": 3 - x})
+    return update
+
+
+def _call(name: str, function: Function, pool: Buffer, size_bytes: int) -> tuple[Call, int]:
+    """A call on arrays that total about `size_bytes`, and its number of iterations."""
+    if name == "peak":
+        return _busy_call(function, pool, size_bytes, _PEAK_STEPS)
+    if name in _DOTS:
+        return dot_call(function, pool, size_bytes)
+    if name not in ("read", "update"):
+        call, total_bytes = stream_call(function, name, pool, size_bytes)
+        return call, total_bytes // 8 // STREAMS[name].arrays
+    # These two walk the quarters of one array side by side. Quarters that lie a power of two apart
+    # collide in cache sets and DRAM banks, so each is 3,200 bytes over a whole number of pages.
+    count = 4 * (3200 + 4096 * max(0, (int(0.97 * size_bytes) // 4 - 3200) // 4096)) // 8
+    scalars = [3.0] if name == "update" else []  # 3 - x keeps the values between 1 and 2
+    return function(pool, *scalars, count), count
+
+
+@experiment()
+def loops(
+    bench: Bench, kernel: Any = ("peak", "read", "update", "schoenauer"), level: Any = LEVELS
+) -> pd.DataFrame:
+    """One core's cycles per line of work, by level. The default kernels calibrate the models."""
+    functions = {name: _kernel(bench, name) for name in choices("kernel", kernel, FLOPS)}
+    levels = chosen_levels(bench, level)
+    pool = stream_pool(bench, levels[-1]["size_bytes"])
+    points = []
+    for name, function in functions.items():
+        for one in chosen_levels(bench, "L1") if name == "peak" else levels:
+            call, count = _call(name, function, pool, one["size_bytes"])
+            points.append(Point({"kernel": name} | one | {"iterations": count}, call))
+    table = measure_lines(bench, points, DOUBLES_PER_LINE)
+    flops = table["kernel"].map(FLOPS) * table["iterations"]
+    table.insert(3, "gflop_per_s", flops / table["seconds"] / 1e9)
+    return table
+
+
+@experiment()
+def intensity(bench: Bench, steps: Any = None, level: Any = "memory") -> pd.DataFrame:
+    """Gflop/s of a sum that does `steps` multiply-adds on each element that it loads."""
+    if steps is None:
+        steps = [0, 1, 3, 8, 16, 32, 64, 128] if bench.budget.name == "normal" else [0, 3, 16, 96]
+    counts = whole_numbers("steps", steps, 0, 1024)
+    busy_sum = _busy_kernel(bench)
+    levels = chosen_levels(bench, level)
+    pool = stream_pool(bench, levels[-1]["size_bytes"])
+    points = []
+    for one in levels:
+        for count in counts:
+            call, length = _busy_call(busy_sum, pool, one["size_bytes"], count)
+            labels = {"steps": count, "flops_per_byte": (2 * count + 1) / 8}
+            points.append(Point(labels | one | {"size_bytes": 8 * length}, call))
+    table = bench.measure(points)
+    flops = table["flops_per_byte"] * table["size_bytes"]
+    table.insert(2, "gflop_per_s", flops / table["seconds"] / 1e9)
+    return table
+
+
+VARIANTS = {
+    "separate": (),
+    "interleaved": ("-DINTERLEAVED",),
+    "scalar": ("-DSCALAR", *NO_AUTOMATIC_SIMD),
+}
+_FIELDS = (1, 1, 4, 3, 3, 1, 1)  # values a point in out, p, a, b, c, source and inside
+_POINT_BYTES = 4 * sum(_FIELDS)
+_FLOATS_PER_LINE = 16
+_ROW = 258  # 256 updates, a whole number of vectors; the rows in use fit in a 32 KiB L1
+_FEWEST_LAYERS = 7  # with fewer, the boundary layers add noticeably to the traffic
+_PAGE_BYTES, _APART_BYTES = 4096, 128
+
+
+class Grid(NamedTuple):
+    """Layers, rows in a layer and points in a row, boundary included."""
+
+    ni: int
+    nj: int
+    nk: int
+
+    @property
+    def size_bytes(self) -> int:
+        return _POINT_BYTES * math.prod(self)
+
+    @property
+    def updates(self) -> int:
+        return math.prod(side - 2 for side in self)
+
+    @property
+    def staggered(self) -> bool:
+        """Whether the 14 fields, laid end to end, start in well separated cache sets."""
+        starts = sorted(4 * math.prod(self) * n % _PAGE_BYTES for n in range(sum(_FIELDS)))
+        return bool(np.diff([*starts, _PAGE_BYTES]).min() >= _APART_BYTES)
+
+
+def reference(*fields: NDArray[Any]) -> dict[str, Any]:
+    """One sweep in NumPy. The first index of a, b and c picks the coefficient."""
+    out, p, a, b, c, source, inside = fields
+
+    def at(shift: NDArray[Any]) -> NDArray[Any]:
+        return np.roll(p.astype(float), tuple(-shift), axis=(0, 1, 2))
+
+    total, axes = source.astype(float), np.eye(3, dtype=int)
+    for m, (u, v) in enumerate(zip(axes, np.roll(axes, -1, axis=0), strict=True)):
+        total += a[m] * at(u) + c[m] * at(-u)
+        total += b[m] * (at(u + v) - at(u - v) - at(v - u) + at(-u - v))
+    inner = (slice(1, -1),) * 3
+    change = ((total * a[3] - p) * inside)[inner]
+    result = out.astype(float)
+    result[inner] = p[inner] + 0.8 * change
+    return {"out": result, "return": (change**2).sum()}
+
+
+def himeno_kernel(bench: Bench, variant: str) -> Function:
+    """One of `VARIANTS`, built and validated."""
+    function: Function = bench.build("himeno.c", ["-fopenmp-simd", *VARIANTS[variant]]).himeno
+    random, grid = np.random.default_rng(0), Grid(4, 5, 45)
+    fields = [random.uniform(1, 2, (n, *grid)).astype(np.float32) for n in _FIELDS]
+    expect = reference(*(field if len(field) > 1 else field[0] for field in fields))
+    if variant == "interleaved":
+        fields = [np.ascontiguousarray(np.moveaxis(field, 0, -1)) for field in fields]
+    bench.validate(function, [*fields, *grid], expect, rtol=1e-4)
+    return function
+
+
+def _himeno_call(function: Function, pool: Buffer, grid: Grid) -> Call:
+    """The arrays lie end to end, without padding, as a program's static arrays would."""
+    edges = [math.prod(grid) * n for n in itertools.accumulate(_FIELDS, initial=0)]
+    return function(*(pool[start:end] for start, end in itertools.pairwise(edges)), *grid)
+
+
+def _filling(size_bytes: int, nj: int) -> Grid:
+    """A staggered grid of about this size, with about `nj` rows in a layer."""
+    ni = max(_FEWEST_LAYERS, size_bytes // (_POINT_BYTES * nj * _ROW))
+    ni -= 1 - ni % 2
+    most = min(nj, size_bytes // (_POINT_BYTES * ni * _ROW))
+    candidates = (Grid(ni, rows, _ROW) for rows in range(most, 2, -1))
+    return next((grid for grid in candidates if grid.staggered), Grid(ni, max(3, most), _ROW))
+
+
+def grids(shape: Any, size_bytes: int, thorough: bool) -> list[Grid]:
+    """The grids that a `shape` stands for, within `size_bytes`. `thorough` gives more of them."""
+    if not isinstance(shape, str):
+        sides = whole_numbers("shape", shape, 3, 1 << 20)
+        if len(sides) != 3:
+            raise InputError('shape is "usual", "layers", "sides", or three numbers: ni, nj, nk.')
+        return [Grid(*sides)]
+    choices("shape", shape, ("usual", "layers", "sides"))
+    if shape == "usual":
+        return [Grid(3, 3, _ROW), _filling(size_bytes, _ROW)]
+    if shape == "layers":
+        most = size_bytes // (_POINT_BYTES * _FEWEST_LAYERS * _ROW)
+        rows = np.geomspace(min(128, most), most, 6 if thorough else 3)
+        return list(dict.fromkeys(_filling(size_bytes, round(nj)) for nj in rows))
+    # Odd multiples of 8 leave the same remainder as 256 does after the 8-lane vectors of a row.
+    sides = [248, 255, 256, 257, 264] if thorough else [248, 256, 264]
+    ni = max(3, size_bytes // (_POINT_BYTES * max(sides) ** 2))
+    return [Grid(ni - 1 + ni % 2, side, side) for side in sides]
+
+
+@experiment()
+def himeno(bench: Bench, variant: Any = "separate", shape: Any = "usual") -> pd.DataFrame:
+    """Million updates a second and cycles per 16 updates, on one core.
+
+    `shape` is "usual" (one grid in L1 and one in memory), "layers" (one size, ever larger layers),
+    "sides" (square layers with sides around 256) or [ni, nj, nk].
+    """
+    functions = {n: himeno_kernel(bench, n) for n in choices("variant", variant, VARIANTS)}
+    chosen = grids(shape, max(4 * MIB, bench.memory_size()), bench.budget.name == "normal")
+    pool = bench.array(max(grid.size_bytes for grid in chosen) // 4, "float32")
+    points = []
+    for name, function in functions.items():
+        for grid in chosen:
+            labels: dict[str, Any] = {"variant": name, "iterations": grid.updates, **grid._asdict()}
+            labels |= {"layer_bytes": 4 * grid.nj * grid.nk, "size_bytes": grid.size_bytes}
+            point = Point(labels, _himeno_call(function, pool, grid))
+            if isinstance(shape, str):
+                labels["level"] = "L1" if grid.updates == _ROW - 2 else "memory"
+            if labels.get("level") == "memory":  # though whole layers may fall short of the budget
+                point.working_set_bytes = bench.memory_size()
+            points.append(point)
+    table = measure_lines(bench, points, _FLOATS_PER_LINE)
+    table.insert(1, "mlup_per_s", table["iterations"] / table["seconds"] / 1e6)
+    return table

@@ -1,0 +1,1 @@
+"""A reader's own C functions: compiling, calling and timing them."""

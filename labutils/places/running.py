@@ -1,0 +1,63 @@
+"""Running experiments by name, and asking about the machine that they run on."""
+
+import os
+from typing import Any
+
+import pandas as pd
+
+from labutils import experiments, places
+from labutils.errors import InputError
+from labutils.machine import Machine
+from labutils.measure.budget import Budget, size_ladder
+from labutils.places import recordings
+from labutils.places.request import Request
+from labutils.store import state, tables
+from labutils.units import parse_size
+
+
+def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame:
+    """Run an experiment, as in `lab.run("latency", size="1MiB")`. `fresh` bypasses the cache."""
+    defaults = experiments.find(name, parameters).defaults()
+    given = tables.plain(parameters)
+    changed = {key: value for key, value in given.items() if value != tables.plain(defaults[key])}
+    table = run_request(Request("experiment", given, name, fresh))
+    return state.keep_measurement(tables.labelled(table, parameters=changed))
+
+
+def run_request(request: Request) -> pd.DataFrame:
+    key, *version_1_keys = recordings.keys_of(request)
+    table = tables.from_document(places.submit(request))
+    return tables.labelled(table, experiment=request.name, key=key, version_1_keys=version_1_keys)
+
+
+def recorded(table: pd.DataFrame, recording: str | os.PathLike[str] = "") -> pd.DataFrame:
+    """The same experiment as `table`, as another machine recorded it. For `overlay=`."""
+    facts = tables.provenance(table)
+    if "key" not in facts:
+        raise InputError("This table does not say how it was made. Pass one that lab.run returned.")
+    keys = [facts["key"], *facts.get("version_1_keys", ())]
+    answer = recordings.open_recording(os.fspath(recording)).answer(keys, facts["experiment"])
+    return tables.from_document(answer)
+
+
+def describe_place() -> tuple[Machine, Budget, str]:
+    """The machine, its budget, and a key that changes when either does."""
+    answer = places.submit(Request("machine"))
+    return Machine.from_document(answer["machine"]), Budget(**answer["budget"]), answer["key"]
+
+
+def this_machine() -> Machine:
+    """The machine that experiments run on: this one, the compute node, or the recorded one."""
+    return describe_place()[0]
+
+
+def memory_size(copies: int = 1) -> int:
+    """Bytes enough to be out of the caches, within the budget when `copies` are held at once."""
+    machine, budget, _ = describe_place()
+    return budget.memory_size(machine.cache_bytes_in_use(machine.allowed_cpus[:1]), copies=copies)
+
+
+def sizes(smallest: int | str = "4KiB", largest: int | str = "memory") -> list[int]:
+    """Sizes in bytes for a sweep, as closely spaced as the budget allows."""
+    largest_bytes = memory_size() if largest == "memory" else parse_size(largest)
+    return size_ladder(parse_size(smallest), largest_bytes, describe_place()[1].points_per_octave)

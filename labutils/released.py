@@ -1,0 +1,82 @@
+"""Modules that have moved since a release stay importable at their old addresses."""
+
+import importlib
+import importlib.abc
+import importlib.util
+import sys
+from types import ModuleType
+from typing import Any
+
+# An old module, then the modules that hold its names now.
+_MOVED = """
+course.diagnosis teaching.doctor
+course.explorer views.explorer
+course.figures views.figures
+course.hand_ins.class_view teaching.class_view
+course.hand_ins.curves teaching.curves
+course.hand_ins.roster teaching.roster
+course.lessons course.catalogue teaching.lesson_runs
+course.notebook course.skipping own_code.magic
+course.rehearsal teaching.rehearsal
+course.state store.state
+course.web_edition teaching.web_edition
+course.widgets views.widgets
+course.findings.blocking course.findings.conflicts_and_blocking
+experiments.bandwidth experiments.triad measure.streams
+experiments.blocking experiments.conflicts_and_blocking measure.stencil
+experiments.clock experiments.your_machine measure.clock
+experiments.counters measure.counters
+experiments.dot experiments.kahan_dot measure.dots
+experiments.himeno experiments.roofline
+experiments.languages experiments.triad
+experiments.loops experiments.roofline experiments.ecm measure.levels
+experiments.markers experiments.microfission
+experiments.prefetch_ladder experiments.prefetch
+experiments.prefetch_patterns experiments.prefetch
+experiments.prefetch_software experiments.prefetch
+kernel own_code.kernel
+native.cache store.cache store.cache_folder store.digests
+running places.running
+storage store.documents
+tables store.tables
+thread_caps machine.thread_caps
+timing own_code.timing
+views.in_flight views.littles_law
+views.machine views.your_machine
+views.stunts views.capstone
+"""
+_RENAMED_LESSONS = {
+    "accumulator": "exact_accumulator",
+    "chains": "littles_law",
+    "conflicts": "conflicts_and_blocking",
+    "latency": "pointer_chase",
+    "multicore": "cores_share_memory",
+    "stopwatch": "your_machine",
+    "summation": "kahan_dot",
+    "tlb": "tlb_reach",
+}
+
+
+def _homes(address: str) -> list[str]:
+    rows = [[f"labutils.{word}" for word in line.split()] for line in _MOVED.strip().splitlines()]
+    if moved := [homes for old, *homes in rows if old == address]:
+        return moved[0]
+    package, _, name = address.rpartition(".")
+    renamed = f"{package}.{_RENAMED_LESSONS.get(name)}"
+    is_ours = package.startswith("labutils.") and name in _RENAMED_LESSONS
+    return [renamed] if is_ours and importlib.util.find_spec(renamed) else []
+
+
+class _OldAddresses(importlib.abc.MetaPathFinder, importlib.abc.Loader):
+    def find_spec(self, fullname: str, path: Any = None, target: Any = None) -> Any:
+        return importlib.util.spec_from_loader(fullname, self) if _homes(fullname) else None
+
+    def exec_module(self, module: ModuleType) -> None:
+        for home in _homes(module.__name__):
+            names = vars(importlib.import_module(home)).items()
+            vars(module).update({name: value for name, value in names if not name.startswith("__")})
+
+
+def keep_old_addresses() -> None:
+    """Python asks last here, so only about modules that it has not found."""
+    sys.meta_path.append(_OldAddresses())

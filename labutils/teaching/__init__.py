@@ -1,0 +1,1 @@
+"""The instructor's side: doctor, check, rehearsal, class view and web edition."""

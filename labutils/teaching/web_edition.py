@@ -1,0 +1,165 @@
+"""The course as static pages: run each lesson from a recording, then let Sphinx typeset it."""
+
+import importlib.metadata
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import nbformat
+
+from labutils.course.catalogue import lessons_in
+from labutils.course.exercises import all_exercises, solution
+from labutils.course.work_folder import CONTENTS
+from labutils.errors import InputError, LabError
+from labutils.jupyter import NOTEBOOK_VARIABLE
+from labutils.machine import thread_caps
+from labutils.paths import NOTEBOOKS
+from labutils.views import embedding
+from labutils.views.cards import Card
+
+_PLOTLY = "application/vnd.plotly.v1+json"
+_MARKER = ".labutils-site"
+_CONFIGURATION = """
+project = html_title = "The Memory Wall"
+extensions = ["myst_nb"]
+nb_execution_mode = "off"
+myst_enable_extensions = ["dollarmath"]
+html_theme = "furo"
+html_static_path = ["static"]
+html_js_files = ["plotly.js"]
+html_css_files = ["course.css"]
+mathjax_path = "mathjax.js"
+html_copy_source = html_show_copyright = False
+"""
+_STYLE = """
+.content { width: 58em; max-width: 100%; }
+.cell_output .output { overflow-x: auto; }
+.cell_output .labutils-figure { min-width: 700px; }
+body[data-theme] .cell_output .output.text_html { background: none; color: inherit; }
+details { margin: .4em 0; }
+summary { cursor: pointer; }
+"""
+
+
+def _mathjax_script() -> Path:
+    """The one-file build, which draws its own glyphs and so fetches no fonts."""
+    try:
+        for needed in ("myst-nb", "furo"):
+            importlib.metadata.distribution(needed)
+        files = importlib.metadata.files("sphinx-mathjax-offline") or []
+    except importlib.metadata.PackageNotFoundError as error:
+        raise InputError(
+            f"The web edition needs {error.name}. Use `make site`, or install labutils[site]."
+        ) from None
+    return next(Path(file.locate()) for file in files if file.name == "tex-svg-full.js")
+
+
+def _executed(lesson: Path, recording: str) -> Any:
+    from nbclient import NotebookClient
+    from nbclient.exceptions import CellExecutionError
+
+    notebook = nbformat.read(lesson, 4)
+    with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as silence:
+        own = {
+            "LABUTILS_WHERE": "recording",
+            "LABUTILS_RECORDING": recording,
+            "LABUTILS_WORK_DIR": scratch,
+            NOTEBOOK_VARIABLE: lesson.name,
+            "LABUTILS_EMBED_PLOTLY": "false",
+            "PLOTLY_RENDERER": "plotly_mimetype",
+        }
+        client = NotebookClient(notebook, store_widget_state=False, record_timing=False)
+        # This environment's Python, whatever kernels the user has registered.
+        client.km = client.create_kernel_manager()
+        client.km.kernel_spec.argv[0] = sys.executable  # type: ignore[union-attr]
+        try:
+            client.execute(cwd=scratch, env=thread_caps.CAPS | os.environ | own, stderr=silence)
+        except CellExecutionError as error:
+            raise LabError(f"{lesson.name} failed: {error.ename}: {error.evalue}") from None
+    return notebook
+
+
+def _html_output(text: str) -> Any:
+    return nbformat.v4.new_output("display_data", {"text/html": text})
+
+
+def _static_outputs(cell: Any) -> Iterator[Any]:
+    for output in cell.outputs:
+        data = output.get("data", {})
+        if _PLOTLY in data:
+            yield _html_output(embedding.figure_html(data[_PLOTLY]))
+        elif "text/html" in data:  # for a widget, this is its stand-in
+            yield _html_output(data["text/html"])
+        elif output.get("text") or any(data.values()):
+            yield output
+
+
+def _folded_help(exercise_id: str) -> str:
+    """A page cannot check an answer, so it offers the hint and the solution instead."""
+    hint = Card("Hint", all_exercises()[exercise_id].hint)
+    return (
+        f"<details><summary>Hint</summary>{hint._repr_html_()}</details>"
+        f"<details><summary>Solution</summary>{solution(exercise_id)._repr_html_()}</details>"
+    )
+
+
+def _static_cells(notebook: Any) -> Iterator[Any]:
+    for cell in notebook.cells:
+        if cell.cell_type == "code" and cell.source.startswith("%%kernel"):
+            yield nbformat.v4.new_markdown_cell(f"```c\n// {cell.source}\n```")
+            continue
+        if cell.cell_type == "code":
+            checked = re.findall(r'lab\.check\(\s*"([^"]+)"', cell.source)
+            helps = [_html_output(_folded_help(key)) for key in checked]
+            cell.outputs = helps or list(_static_outputs(cell))
+        yield cell
+
+
+def _index(lessons: Sequence[Path], recording_name: str) -> str:
+    introduction = nbformat.read(NOTEBOOKS / CONTENTS, 4).cells[0].source
+    for absent in set(lessons_in()) - set(lessons):
+        introduction = re.sub(rf"\[([^]]*)\]\({absent.name}\)", r"\1", introduction)
+    names = "\n".join(lesson.stem for lesson in lessons)
+    return (
+        f"{introduction}\n\nIn this web edition, “your machine” is the one in the recording "
+        f"`{recording_name}`, and each figure says so. Run the notebooks to measure your own.\n\n"
+        f"```{{toctree}}\n:hidden:\n\n{names}\n```\n"
+    )
+
+
+def build(
+    target: Path, lessons: Sequence[Path], recording: Path, report: Callable[[str], None]
+) -> None:
+    """Write the site to `target`, which must be new, empty or an earlier site."""
+    mathjax = _mathjax_script()
+    if target.exists() and any(target.iterdir()) and not (target / _MARKER).exists():
+        raise InputError(f"{target} holds other files. Name a new or empty folder for the site.")
+    with tempfile.TemporaryDirectory(prefix="labutils-site-") as scratch:
+        source, built = Path(scratch, "source"), Path(scratch, "built")
+        (source / "static").mkdir(parents=True)
+        shutil.copy(mathjax, source / "static/mathjax.js")
+        texts = {
+            "static/plotly.js": embedding.plotly_script(),
+            "static/course.css": _STYLE,
+            "conf.py": _CONFIGURATION,
+            "index.md": _index(lessons, recording.name.partition(".json")[0]),
+        }
+        for name, text in texts.items():
+            (source / name).write_text(text, "utf-8")
+        for lesson in lessons:
+            report(lesson.stem)
+            notebook = _executed(lesson, str(recording.absolute()))
+            notebook.cells = list(_static_cells(notebook))
+            notebook.metadata.language_info = {"name": "python", "file_extension": ".py"}
+            nbformat.write(notebook, source / lesson.name)
+        command = [sys.executable, "-m", "sphinx", "-q", "-d", f"{scratch}/trees", source, built]
+        if subprocess.run(list(map(str, command))).returncode:
+            raise LabError("Sphinx could not build the site. Its messages are above.")
+        (built / _MARKER).touch()
+        shutil.copytree(built, target, dirs_exist_ok=True)

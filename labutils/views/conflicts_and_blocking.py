@@ -1,0 +1,36 @@
+"""A picture of the cache sets that some addresses fall into."""
+
+import numpy as np
+import plotly.graph_objects as go
+from numpy.typing import ArrayLike
+
+from labutils.models.cache_simulator import Cache
+from labutils.units import format_size
+from labutils.views import charts, theme
+from labutils.views.figures import keep_figure
+
+
+def set_occupancy(cache: Cache, addresses: ArrayLike) -> go.Figure:
+    """A bar for each set: the lines that want a place in it, against the places it has."""
+    lines = np.unique(np.asarray(addresses) // cache.block_bytes)
+    wanted = np.bincount(lines % cache.sets, minlength=cache.sets)
+    held = np.minimum(wanted, cache.ways)
+    figure = go.Figure()
+    figure.add_bar(y=held.tolist(), name="have a place", marker={"color": theme.COLOURS[0]})
+    figure.add_bar(
+        y=(wanted - held).tolist(), name="are too many",
+        marker={"color": theme.COLOURS[1], "pattern": {"shape": "/"}},
+    )  # fmt: skip
+    figure.update_layout(
+        barmode="stack",
+        xaxis={"title": "Set"},
+        yaxis={"title": "Lines", "range": [0, 1.1 * max(len(lines), cache.ways)]},
+    )
+    charts.add_guide(figure, f"{cache.ways} ways", cache.ways, vertical=False)
+    figure.update_shapes(label={"textposition": "end", "xanchor": "right"})
+    title = f"{len(lines)} lines fall into {np.count_nonzero(wanted)} of the {cache.sets} sets"
+    caption = [
+        f"Modelled: a cache of {format_size(cache.capacity_bytes)} with {cache.ways} ways and "
+        f"{cache.block_bytes}-byte lines."
+    ]
+    return keep_figure(theme.finish(figure, title, caption, 240), title)

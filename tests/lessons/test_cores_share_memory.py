@@ -1,0 +1,228 @@
+import os
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import disturbed, measured
+from machines import each_shared_machine, shared_machine
+
+import labutils as lab
+from labutils import settings
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import cores_share_memory as findings
+from labutils.errors import InputError
+from labutils.experiments import cores_share_memory as multicore
+from labutils.machine import Machine
+from labutils.machine.topology import Cache, Cpu
+from labutils.measure import workspace
+from labutils.measure.bench import Bench
+from labutils.measure.budget import budget_for, may_be_cached
+from labutils.models import teams
+from labutils.models.contention import run_time, split
+from labutils.native.calls import Buffer
+from labutils.units import GIB, KIB, MIB
+
+
+def big_server():
+    """128 cores in 8 nodes and 2 sockets, numbered so that neighbours are in different nodes."""
+    cpus = [Cpu(n, n, n % 8 // 4, n % 8) for n in range(128)]
+    private = [(1, 32 * KIB), (2, 512 * KIB)]
+    caches = [Cache(level, size, 64, 8, [n]) for n in range(128) for level, size in private]
+    caches += [Cache(3, 32 * MIB, 64, 16, list(range(n, 128, 16))) for n in range(16)]
+    return Machine(
+        cpus=cpus, caches=caches, allowed_cpus=list(range(128)), memory_headroom_bytes=256 * GIB
+    )
+
+
+def nodes_of(machine):
+    return teams.cores_by_node(machine, [cpu.id for cpu in machine.allowed_cores()])
+
+
+def check_plans(machine):
+    nodes = nodes_of(machine)
+    cpus = [cpu for node in nodes for cpu in node]
+    facts = {cpu.id: cpu for cpu in machine.cpus}
+    assert set(cpus) <= set(machine.allowed_cpus)
+    assert len({facts[cpu].core for cpu in cpus}) == len(cpus)
+    growing, spreading = teams.growing_teams(nodes), teams.spreading_teams(nodes)
+    assert (sum(growing[0]), sum(growing[-1])) == (1, len(cpus))
+    assert len(growing) <= 2 * len(cpus).bit_length()
+    assert len({sum(team) for team in spreading}) == 1
+    assert (len(spreading) > 1) == (len(nodes) > 1)
+
+    caches = machine.cache_bytes_in_use(cpus)
+    size_bytes = budget_for(machine, settings.Settings()).memory_size(caches, len(cpus))
+    pool = Buffer(0, (size_bytes + len(cpus) * 32 * KIB) // 8, np.dtype("float64"))
+    share_bytes = pool.shares(len(cpus))[0].size_bytes
+    for team in growing + spreading:
+        parts = multicore.local_parts(pool, nodes, team)
+        assert len(parts) == sum(team)
+        end = 0
+        for thread, part in parts.items():
+            assert part.address >= end
+            end = part.address + part.size_bytes
+            touchers = cpus[part.address // share_bytes : (end - 1) // share_bytes + 1]
+            assert {facts[cpu].node for cpu in touchers} == {facts[cpus[thread]].node}
+        used = machine.cache_bytes_in_use(cpus[thread] for thread in parts)
+        assert not caches or not may_be_cached(len(parts) * parts[0].size_bytes, used)
+
+
+@each_shared_machine
+def test_plans_keep_memory_local_and_uncached_on_real_machines(name):
+    check_plans(shared_machine(name))
+
+
+def test_plans_for_128_cores_in_8_nodes():
+    check_plans(big_server())
+    nodes = nodes_of(big_server())
+    assert nodes[0][:8] == list(range(0, 128, 16))  # one L3 is filled before the next
+    counts = [sum(team) for team in teams.growing_teams(nodes)]
+    assert counts == [1, 2, 3, 4, 6, 8, 12, 16, 32, 48, 64, 96, 128]
+    assert teams.spreading_teams(nodes) == [[16], [8] * 2, [4] * 4, [2] * 8]
+
+
+def test_a_hybrid_chip_gives_one_kind_of_core():
+    assert nodes_of(shared_machine("raptorlake-hybrid")) == [[0, 2, 4, 6, 8, 10]]
+
+
+def test_a_node_with_an_odd_number_of_cores_still_spreads():
+    assert teams.spreading_teams([range(7), range(7)]) == [[6], [3, 3]]
+
+
+@pytest.mark.parametrize(
+    ("name", "most_threads"),
+    [("core_scaling", 128), ("density_scaling", 16), ("loaded_latency", 16),
+     ("strong_and_weak", 16), ("packed_copy", 16)],
+)  # fmt: skip
+def test_every_call_runs_with_the_big_servers_threads(monkeypatch, name, most_threads):
+    """Its threads are folded onto our CPUs, and each point runs once, untimed."""
+    ours, sizes = sorted(os.sched_getaffinity(0)), []
+    monkeypatch.setattr(workspace, "detect", big_server)
+
+    def run_once(points):
+        sizes.extend(len(bench.run(p.calls, p.background, 0, 1)) for p in points)
+        extra = {"seconds": 1.0, "background_calls_per_s": 1.0}
+        return pd.DataFrame([point.labels | extra for point in points])
+
+    def folded(command, *rest, **options):
+        command = re.sub(
+            r"^(pin \d+) (\d+)", lambda m: f"{m[1]} {ours[int(m[2]) % len(ours)]}", command
+        )
+        return ask(command, *rest, **options)
+
+    with Bench(take_turns=False) as bench:
+        ask = bench.child.ask
+        monkeypatch.setattr(bench.child, "ask", folded)
+        monkeypatch.setattr(bench, "measure", run_once)
+        getattr(multicore, name)(bench)
+    assert max(sizes) == most_threads
+
+
+def test_apex_map_refuses_an_alpha_that_it_cannot_make():
+    with pytest.raises(InputError, match="0.25"):
+        lab.run("apex_map", alpha=0.3)
+
+
+def xt4_errors(code):
+    times = lab.published("levesque_nersc_times").set_index(["code", "system"]).loc[code]
+    triad = lab.published("levesque_stream").query("kernel == 'triad'")
+    rate = triad.set_index(["system", "cores"])["mb_per_s_per_core"]
+    core_s, memory_s = split(*times.loc["XT3"])
+    forecast = [run_time(core_s, n * memory_s, rate["XT3", n], rate["XT4", n]) for n in (1, 2)]
+    return np.abs(forecast / times.loc["XT4"].to_numpy() - 1)
+
+
+def test_the_contention_model_reproduces_milc_within_2_per_cent():
+    assert split(160, 230) == (90, 70)
+    assert xt4_errors("MILC").max() < 0.02
+
+
+def test_the_other_codes_fare_as_the_paper_says():
+    assert max(*xt4_errors("PARATEC"), *xt4_errors("MADbench")) < 0.06
+    assert xt4_errors("CAM")[0] == pytest.approx(0.35, abs=0.005)
+
+
+def test_split_undoes_any_slowdown():
+    assert split(10, run_time(6, 4, 1.5, 1), slowdown=1.5) == (6, 4)
+
+
+def pair(kept, **labels):
+    """One core, then four that each keep this share of its speed."""
+    return [
+        {"threads": n, "nodes": 1, "size_bytes": GIB, "speedup": n * share, "gb_per_s": 10 * n * share,
+         "gb_per_s_per_core": 10 * share, "ns_per_word": 1 / share, "seconds": 1 / share} | labels
+        for n, share in ((1, 1), (4, kept))
+    ]  # fmt: skip
+
+
+def copies(kept):
+    return pair(1, size_bytes=KIB) + pair(kept)
+
+
+def apex(kept):
+    return pair(1, alpha=1, length=1) + pair(kept, alpha=1, length=4096)
+
+
+def loaded(kept):
+    idle = {"threads": 1, "loaders": 0, "pause": None, "traffic_gb_per_s": 0, "ns_per_load": 100}
+    busy = {"threads": 4, "loaders": 3, "pause": 0, "traffic_gb_per_s": 30}
+    return [idle, busy | {"ns_per_load": 100 / kept}]
+
+
+def densities(kept):
+    return [
+        {"threads": 4, "nodes": 1, "gb_per_s": 40 * kept},
+        {"threads": 4, "nodes": 4, "gb_per_s": 40},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("finding", "rows", "shows", "absent", "needs_memory"),
+    [
+        (findings.in_cache, lambda kept: pair(kept, kernel="in cache"), 1, 0.5, False),
+        (findings.latency_bound, lambda kept: pair(kept, kernel="latency-bound"), 1, 0.5, True),
+        (findings.bandwidth_bound, lambda kept: pair(kept, kernel="bandwidth-bound"), 0.5, 1, True),
+        (findings.superlinear, lambda kept: pair(kept, scaling="strong"), 1.5, 1, False),
+        (findings.loaded_latency, loaded, 0.5, 1, True),
+        (findings.density, densities, 0.5, 1, True),
+        (findings.packed_copy, copies, 0.5, 1, True),
+        (findings.apex_corners, apex, 0.5, 1, True),
+    ],
+)
+def test_findings(finding, rows, shows, absent, needs_memory):
+    table = measured(rows(shows))
+    assert finding(table).outcome == SHOWS
+    assert finding(measured(rows(absent))).outcome == ABSENT
+    assert finding(disturbed(table)).outcome == INCONCLUSIVE
+    assert finding(table.iloc[::2]).outcome == NOT_TESTABLE
+    cached = finding(table.assign(may_be_cached=True))
+    assert cached.outcome == (NOT_TESTABLE if needs_memory else SHOWS)
+
+
+def test_further_nodes_do_not_hide_saturation():
+    rows = pair(0.5) + [pair(1)[1] | {"threads": 8, "nodes": 2}]
+    assert (
+        findings.bandwidth_bound(measured(rows).assign(kernel="bandwidth-bound")).outcome == SHOWS
+    )
+
+
+def test_a_penalty_in_cache_too_is_not_put_down_to_spare_bandwidth():
+    finding = findings.packed_copy(measured(pair(0.6, size_bytes=KIB) + pair(0.6)))
+    assert finding.outcome == ABSENT and "Both suffer" in finding.sentence
+
+
+def test_memory_share():
+    def judge(triad, mine, change=lambda table: table, **facts):
+        times = measured(pair(1, size_bytes=KIB) + pair(1 / mine), **facts)
+        scaling = measured(pair(1 / triad, kernel="bandwidth-bound"))
+        return findings.memory_share(change(times), scaling)
+
+    assert judge(3, 1.5).outcome == SHOWS and "puts 25%" in judge(3, 1.5).sentence
+    assert judge(2, 2, lambda times: times.assign(spread=0.15)).outcome == INCONCLUSIVE
+    assert judge(1.5, 3).outcome == INCONCLUSIVE
+    assert judge(3, 1.5, disturbed).outcome == INCONCLUSIVE
+    assert judge(1.05, 1).outcome == NOT_TESTABLE
+    assert judge(3, 1.5, caches={"L3": GIB}).outcome == NOT_TESTABLE
+    assert judge(3, 1.5, lambda times: times.iloc[::2]).outcome == NOT_TESTABLE
+    assert "[1, 4]" in judge(3, 1.5, lambda times: times.replace({"threads": {4: 3}})).sentence

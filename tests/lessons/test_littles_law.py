@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+from conftest import disturbed, measured
+
+import labutils as lab
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import littles_law as findings
+from labutils.errors import InputError
+from labutils.models.in_flight import simulate_requests
+from labutils.views.littles_law import timeline
+
+COUNTS = np.array([1, 2, 4, 8, 16, 32])
+MODEL = lab.modelled({"chains": COUNTS, "gb_per_s": COUNTS * 0.64}, "a test")
+
+
+def chains(buffers, latency_ns=100):
+    hops_ns = latency_ns * np.maximum(1, COUNTS / buffers)
+    return measured(
+        {"chains": count, "ns_per_hop": ns, "gb_per_s": 64 * count / ns}
+        for count, ns in zip(COUNTS, hops_ns, strict=True)
+    )
+
+
+@pytest.mark.parametrize(
+    ("table", "outcome"),
+    [
+        (chains(10), SHOWS),
+        (chains(2), ABSENT),
+        (chains(10, latency_ns=200), INCONCLUSIVE),
+        (chains(2.8).assign(spread=0.1), INCONCLUSIVE),
+        (disturbed(chains(10)), INCONCLUSIVE),
+    ],
+)
+def test_law(table, outcome):
+    assert findings.law(table, MODEL).outcome == outcome
+
+
+def test_ceiling():
+    assert findings.ceiling(chains(10)).outcome == SHOWS
+    assert "reaches 10.0 lines" in findings.ceiling(chains(10)).sentence
+    assert findings.ceiling(chains(50)).outcome == ABSENT
+    assert findings.ceiling(disturbed(chains(10))).outcome == INCONCLUSIVE
+
+
+@pytest.mark.parametrize(
+    ("gb_per_s", "cached", "outcome"),
+    [
+        (15, False, SHOWS),
+        (15, True, SHOWS),
+        (6.4, False, ABSENT),
+        (6.4, True, NOT_TESTABLE),
+        (7.7, False, INCONCLUSIVE),
+    ],
+)
+def test_stream(gb_per_s, cached, outcome):
+    profile = measured([{"quantity": "read_gb_per_s", "value": gb_per_s, "may_be_cached": cached}])
+    finding = findings.stream(chains(10), profile)
+    assert finding.outcome == outcome
+    assert ("partly cached" in finding.sentence) == cached
+
+
+def test_window_discounts_the_time_of_the_padding_itself():
+    def padded(ns):
+        cases = [("memory", 1, 10), ("memory", 64, ns), ("L1", 1, 1), ("L1", 64, 30)]
+        return measured({"source": s, "padding": p, "ns_per_load": t} for s, p, t in cases)
+
+    assert findings.window(padded(120)).outcome == SHOWS
+    assert findings.window(padded(40)).outcome == ABSENT
+    assert findings.window(padded(40).assign(may_be_cached=True)).outcome == NOT_TESTABLE
+    assert findings.window(disturbed(padded(120))).outcome == INCONCLUSIVE
+
+
+@pytest.mark.parametrize(("in_flight", "gb_per_s"), [(1, 0.865), (8, 6.92), (15, 12.8), (32, 12.8)])
+def test_the_simulated_queue_obeys_littles_law(in_flight, gb_per_s):
+    settled = simulate_requests(in_flight, 74, 12.8, rounds=200).iloc[2 * in_flight :]
+    rate = 64 / settled["arrived_ns"].diff().mean()
+    trip_ns = (settled["arrived_ns"] - settled["asked_ns"]).mean()
+    assert rate == pytest.approx(gb_per_s, rel=0.002)
+    assert rate * trip_ns / 64 == pytest.approx(in_flight, rel=0.002)
+
+
+def test_the_timeline_states_its_arithmetic():
+    assert timeline(8).layout.title.text == "8 in flight × 64 bytes ÷ 74 ns each = 6.9 GB/s"
+    assert "160 ns each (86 ns of it queueing) = 12.8" in timeline(32).layout.title.text
+    with pytest.raises(InputError):
+        timeline(0)
+
+
+def test_mccalpins_plain_loop_keeps_three_to_four_lines_in_flight_everywhere():
+    plain = lab.published("mccalpin_read_versions").query("version == 1").set_index("system")
+    latency_ns = lab.published("mccalpin_systems").set_index("system")["latency_ns"]
+    lines = plain["gb_per_s"] * latency_ns / 64
+    assert len(lines) == 5 and lines.between(3, 4).all()
+    assert round(lines["2-socket Shanghai"], 1) == 3.9
+
+
+@pytest.mark.parametrize("name", ["parallel_chains", "padded_chains"])
+def test_experiments_are_validated_and_refuse_a_short_cycle(name):
+    table = lab.run(name, size="4MiB", chains=4)
+    assert table.attrs["provenance"]["checked"]
+    assert np.allclose(table["ns_per_hop"], 4 * table["ns_per_load"])
+    with pytest.raises(InputError, match="at least"):
+        lab.run(name, size="64KiB")

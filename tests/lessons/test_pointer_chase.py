@@ -1,0 +1,70 @@
+import pytest
+from conftest import disturbed, measured
+
+import labutils as lab
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import pointer_chase as findings
+from labutils.models.levels import find_levels
+from labutils.units import KIB, MIB
+
+CACHES = {"L1": 32 * KIB, "L2": MIB, "L3": 16 * MIB}
+
+
+def curve(steps, caches=CACHES):
+    sizes = [4 * KIB << n for n in range(17)]
+    times = [next((ns for end, ns in steps if size <= end), steps[-1][1]) for size in sizes]
+    rows = [
+        {"size_bytes": size, "ns_per_load": ns, "cycles_per_load": 3 * ns}
+        for size, ns in zip(sizes, times, strict=True)
+    ]
+    return measured(rows, caches=caches)
+
+
+STAIRS = curve([(32 * KIB, 1), (MIB, 4), (16 * MIB, 15), (0, 90)])
+FLAT = curve([(0, 2)])
+
+
+def test_levels_come_from_the_curve_alone():
+    levels = find_levels(STAIRS)
+    assert levels["ns_per_load"].tolist() == [1, 4, 15, 90]
+    assert levels["up_to_bytes"].tolist()[:3] == list(CACHES.values())
+
+
+def test_one_stray_point_is_no_level():
+    spiked = STAIRS.copy()
+    spiked.loc[6, "ns_per_load"] = 40
+    assert find_levels(spiked)["ns_per_load"].tolist() == [1, 4, 15, 90]
+
+
+@pytest.mark.parametrize("finding", [findings.staircase, findings.capacities])
+def test_findings_on_the_curve(finding):
+    assert finding(STAIRS).outcome == SHOWS
+    assert finding(FLAT).outcome == ABSENT
+    assert finding(disturbed(STAIRS)).outcome == INCONCLUSIVE
+    assert finding(curve([(0, 2)], caches={}).assign(may_be_cached=True)).outcome == NOT_TESTABLE
+
+
+def test_a_cache_that_a_neighbour_owns_is_named():
+    assert (
+        "L3 did not act" in findings.capacities(curve([(32 * KIB, 1), (MIB, 4), (0, 90)])).sentence
+    )
+
+
+@pytest.mark.parametrize(("ns", "outcome"), [(5, SHOWS), (95, ABSENT), (50, INCONCLUSIVE)])
+def test_order(ns, outcome):
+    rows = [{"order": "random", "ns_per_load": 100}, {"order": "sequential", "ns_per_load": ns}]
+    assert findings.order(measured(rows)).outcome == outcome
+
+
+def test_line_size():
+    pairs = measured(
+        [{"distance_bytes": d, "ns_per_pair": 5 + 3 * (d >= 64)} for d in (8, 32, 64, 128)]
+    )
+    assert "64 bytes apart. That is the line size" in findings.line_size(pairs, 64).sentence
+    assert "reports 128-byte" in findings.line_size(pairs, 128).sentence
+    assert findings.line_size(pairs.assign(ns_per_pair=5), 64).outcome == ABSENT
+    assert findings.line_size(disturbed(pairs), 64).outcome == INCONCLUSIVE
+
+
+def test_mccalpin_explains_43_ns():
+    assert round(lab.published("mccalpin_latency_budget")["ns"].sum()) == 43

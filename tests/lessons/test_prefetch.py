@@ -1,0 +1,166 @@
+import re
+
+import numpy as np
+import pytest
+from conftest import disturbed, measured
+
+import labutils as lab
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import prefetch as findings
+from labutils.errors import InputError
+from labutils.experiments import prefetch as orders
+from labutils.experiments.prefetch import Shape
+
+HIS = lab.published("mccalpin_read_versions").query("system == '2-socket Shanghai'")
+HIS_LADDER = HIS.dropna(subset="rung")
+
+
+def patterns(pattern, times):
+    rows = [
+        {"pattern": pattern, "count": n, "stride_bytes": 64 * n, "run_bytes": 64 * n}
+        | {"ns_per_load": ns}
+        for n, ns in times.items()
+    ]
+    return measured(
+        [{"pattern": "random", "count": 1, "stride_bytes": 0, "ns_per_load": 100}, *rows]
+    )
+
+
+def ladder(rates):
+    pairs = zip(HIS_LADDER["rung"], rates, strict=True)
+    return measured({"rung": rung, "gb_per_s": rate} for rung, rate in pairs)
+
+
+def gather(times):
+    rows = [{"source": "memory", "ahead": d, "ns_per_element": ns} for d, ns in times.items()]
+    return measured([{"source": "L1", "ahead": 0, "ns_per_element": 10}, *rows])
+
+
+def sums(cases):
+    return measured({"interleaved": n, "ahead_lines": d, "gb_per_s": rate} for n, d, rate in cases)
+
+
+def hints(streaming_gb_per_s):
+    cases = [(access, "none", 10) for access in ("read only", "read-write", "write only")]
+    cases += [("read only", "NTA", 8), ("read-write", "NTA", 10)]
+    cases += [("write only", "streaming store", streaming_gb_per_s)]
+    return measured({"access": a, "hint": h, "gb_per_s": rate} for a, h, rate in cases)
+
+
+# A finding, a table in which its effect shows, and one in which it does not.
+CASES = {
+    "strides": (
+        findings.strides,
+        patterns("stride", {1: 5, 32: 20, 64: 90, 128: 30}),
+        patterns("stride", {1: 70, 64: 100}),
+    ),
+    "streams": (
+        findings.streams,
+        patterns("streams", {1: 5, 8: 3, 64: 50}),
+        patterns("streams", {1: 9, 8: 3, 64: 4}),
+    ),
+    "ladder": (findings.ladder, ladder(HIS_LADDER["gb_per_s"]), ladder([10, 12, 12, 12, 9, 10])),
+    "gather": (
+        lambda table: findings.gather(table, 10),
+        gather({0: 80, 4: 30, 16: 12, 64: 11}),
+        gather({0: 12, 16: 11}),
+    ),
+    "distance": (
+        findings.stream_distance,
+        sums([(1, 0, 5), (1, 52, 6)]),
+        sums([(1, 0, 20), (1, 52, 16)]),
+    ),
+    "interleaving": (
+        findings.interleaving,
+        sums([(1, 0, 5), (8, 0, 7)]),
+        sums([(1, 0, 20), (8, 0, 19), (8, 52, 30)]),
+    ),
+    "hints": (findings.hints, hints(15), hints(10.2)),
+}
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_every_outcome(name):
+    finding, present, missing = CASES[name]
+    assert finding(present).outcome == SHOWS
+    assert finding(missing).outcome == ABSENT
+    assert finding(disturbed(present)).outcome == INCONCLUSIVE
+    assert finding(missing.assign(may_be_cached=True)).outcome == NOT_TESTABLE
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("strides", "up to 2 KiB"),
+        ("streams", "streams is 8,"),
+        ("ladder", "a factor of 2.13"),
+        ("ladder", "huge pages: no clear change; software prefetch: +14%"),
+        ("gather", "A distance of 16 "),
+        ("hints", "1 of 3 cases (read only with NTA: -20%"),
+    ],
+)
+def test_sentences(name, words):
+    finding, present, _ = CASES[name]
+    assert words in finding(present).sentence
+
+
+def test_page_edges():
+    crossing = patterns("runs", {4: 50, 64: 10, 1024: 5})
+    assert findings.page_edges(crossing).outcome == SHOWS
+    assert findings.page_edges(patterns("runs", {64: 10, 1024: 9.5})).outcome == ABSENT
+    assert findings.page_edges(disturbed(crossing)).outcome == INCONCLUSIVE
+    assert findings.page_edges(patterns("runs", {4: 50, 64: 10})).outcome == NOT_TESTABLE
+
+
+@pytest.mark.parametrize("order", [orders.strided, orders.side_by_side, orders.in_runs])
+@pytest.mark.parametrize("count", [1, 3, 64, 256])
+def test_orders_stay_inside_and_visit_no_line_twice(order, count):
+    lines = 1 << 17
+    visited = order(count, lines)
+    assert visited.min() >= 0 and visited.max() < lines
+    assert np.unique(visited).size == visited.size
+
+
+def test_the_ladder_has_mccalpins_rungs_and_changes_one_thing_at_each():
+    table = lab.run("prefetch_ladder", size="1MiB")
+    assert table["rung"].tolist() == HIS_LADDER["rung"].tolist()
+    assert table.attrs["provenance"]["checked"]
+    knobs = table[["sums", "simd", "pages", "ahead_lines", "interleaved"]]
+    assert (knobs != knobs.shift()).sum(axis=1).tolist()[1:] == [1] * 5
+
+
+def test_the_fifteen_versions_are_the_published_ones():
+    table = lab.run("prefetch_versions", size="1MiB")
+    assert table["version"].tolist() == HIS["version"].tolist()
+    assert (table["ahead_lines"] > 0).tolist() == HIS["change"].str.contains("prefetch").tolist()
+    pages = HIS["change"].str.extract(r"(\d) page")[0].fillna("1").astype(int)
+    assert table["interleaved"].tolist() == pages.tolist()
+
+
+@pytest.mark.parametrize(
+    ("shape", "vectors", "prefetches"),
+    [
+        (Shape(sums=4), False, False),
+        (Shape(sums=4, vector_bytes=None, ahead_lines=8), True, True),
+    ],
+)
+def test_the_compiler_builds_the_rung_that_was_asked_for(shape, vectors, prefetches):
+    text = lab.shipped("prefetch_ladder.c", shape.flags()).ladder_sum.assembly(whole=True).text
+    assert bool(re.search(r"addpd|fadd\s+v\d+\.2d", text)) == vectors
+    assert bool(re.search(r"prefetcht0|prfm", text)) == prefetches
+
+
+@pytest.mark.parametrize(
+    ("name", "parameters"),
+    [
+        ("prefetch_ladder", {"interleaved": 17}),
+        ("prefetch_sum", {"interleaved": 2, "ahead": 129}),
+        ("prefetch_sum", {"size": "4KiB", "ahead": 0}),
+        ("prefetch_patterns", {"size": "1MiB"}),
+        ("prefetch_gather", {"ahead": -1}),
+        ("prefetch_hints", {"size": 64}),
+    ],
+)
+def test_bad_parameters_are_refused(name, parameters):
+    with pytest.raises(InputError):
+        lab.run(name, **parameters)

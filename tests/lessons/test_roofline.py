@@ -1,0 +1,152 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from conftest import disturbed, measured
+
+import labutils as lab
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import roofline as findings
+from labutils.errors import InputError
+from labutils.experiments import roofline as himeno_experiment
+from labutils.experiments.roofline import FLOPS
+from labutils.models import loops
+from labutils.models.loops import Loop, himeno
+from labutils.models.roofline import Roofline
+from labutils.units import KIB, MIB
+from labutils.views.roofline import draw_roofline
+
+ROOF = Roofline(40, {"L1": 200, "L2": 100, "memory": 20}, {"L1": 32 * KIB, "L2": 16 * MIB})
+HAGER = lab.published("hager_himeno_roofline")
+
+
+def test_the_four_code_balances():
+    balances = [
+        himeno(513, 513, allocate).traffic_bytes(cache_bytes)
+        for cache_bytes in (64 * MIB, MIB)
+        for allocate in (False, True)
+    ]
+    assert balances == [56, 60, 64, 68]
+    assert himeno(513, 513).traffic_bytes(32 * KIB) == 92
+
+
+@pytest.mark.parametrize("case", list(HAGER.itertuples()), ids=HAGER["size"])
+def test_hagers_roofline(case):
+    socket = Roofline(14 * 2.3 * 32, {"memory": 55.1}, {"L3": 35 * MIB / 14})
+    loop = himeno(case.nj, case.nk)
+    limit = socket.predict(loop).iloc[-1]
+    assert limit["traffic_bytes"] == case.predicted_bytes
+    assert limit["limit_iterations_per_s"] / 1e6 == pytest.approx(case.predicted_mlup_per_s, 0.01)
+    assert loop.conditions[0].needs_bytes / MIB == pytest.approx(case.needs_mib, 0.01)
+
+
+def test_size_l_breaks_only_under_hagers_share():
+    assert himeno(257, 257, share=0.5).traffic_bytes(35 * MIB / 14) == 60
+
+
+def test_each_kind_of_stream_is_counted():
+    loop = Loop("all", 1, reads=1, writes=2, updates=4)
+    assert loop.streams_by_level({"L1": KIB}) == {"L1": (5, 6), "memory": (7, 6)}
+
+
+@pytest.mark.parametrize(
+    "counts", [{}, {"reads": -1}, {"reads": "2"}, {"reads": np.nan}, {"reads": 1, "loads": -1}]
+)
+def test_nonsense_is_refused(counts):
+    with pytest.raises(InputError):
+        Loop("bad", 1, **counts)
+
+
+def test_both_limits_and_a_loop_without_flops():
+    assert ROOF.ridge() == 2
+    assert ROOF.limit(np.array([1, 4])).tolist() == [20, 40]
+    assert set(ROOF.predict(Loop("busy", 100, reads=1))["bound_by"]) == {"arithmetic"}
+    copy = ROOF.predict(Loop("copy", 0, reads=1, writes=1))
+    assert copy["limit_iterations_per_s"].iloc[-1] == pytest.approx(20e9 / 24)
+
+
+def test_a_sweep_of_ones_own_is_placed_by_its_size():
+    sweep = measured([{"n": n, "size_bytes": 16 * n, "seconds": n * 1.6e-9} for n in (100, 10**8)])
+    placed = ROOF.compare(loops.DOT, sweep)
+    assert placed["level"].tolist() == ["L1", "memory"]
+    assert placed["share_of_limit"].tolist() == pytest.approx([0.05, 0.5])
+    assert len(draw_roofline(ROOF, {"dot": disturbed(placed)}).data) == 2
+    with pytest.raises(InputError, match="axis n"):
+        ROOF.compare(loops.DOT, sweep.drop(columns="n"))
+
+
+def test_the_roof_is_the_better_benchmark():
+    timings = lab.run("loops")
+    assert lab.tables.provenance(timings)["checked"]
+    roof = Roofline.measured(timings)
+    shares = [
+        roof.compare(loop, timings)["share_of_limit"] for loop in (loops.READ, loops.SCHOENAUER)
+    ]
+    assert np.maximum(*shares).iloc[-1] == pytest.approx(1)
+    assert len(loops.TRIAD.lengths(timings)) == len(roof.gb_per_s)
+    with pytest.raises(InputError, match="L1 to memory"):
+        Roofline.measured(timings[timings["level"] == "L1"])
+
+
+def test_models_and_experiments_count_the_same_flops():
+    for loop in (loops.READ, loops.DOT, loops.TRIAD, loops.SCHOENAUER):
+        assert loop.flops == FLOPS[loop.name]
+
+
+@pytest.mark.parametrize("size_bytes", [4 * MIB, 32 * MIB, 1024 * MIB])
+@pytest.mark.parametrize("shape", ["usual", "layers"])
+def test_grids_fit_the_budget_and_avoid_conflicts(shape, size_bytes):
+    for grid in himeno_experiment.grids(shape, size_bytes, thorough=True):
+        assert min(grid) >= 3 and grid.size_bytes <= size_bytes
+        assert grid.staggered or grid.size_bytes <= 4 * MIB
+
+
+def sweep(shares, intensities=(0.1, 2, 20)):
+    pairs = zip(intensities, shares, strict=True)
+    return measured([{"flops_per_byte": i, "gflop_per_s": s * ROOF.limit(i)} for i, s in pairs])
+
+
+def test_shape():
+    assert findings.shape(sweep([0.9, 0.7, 1]), ROOF).outcome == SHOWS
+    assert findings.shape(sweep([0.3, 0.3, 1]), ROOF).outcome == ABSENT
+    assert findings.shape(disturbed(sweep([1, 1, 1])), ROOF).outcome == INCONCLUSIVE
+    doubted = replace(ROOF, doubts={"memory": "a rival"})
+    assert findings.shape(sweep([1, 1, 1]).assign(level="memory"), doubted).outcome == INCONCLUSIVE
+    assert findings.shape(sweep([1, 1], (0.1, 1)), ROOF).outcome == NOT_TESTABLE
+
+
+def placed(share, **more):
+    speeds = {"mlup_per_s": 300 * share, "limit_iterations_per_s": 3e8}
+    return measured([{"loop": "dot", "level": "memory", "share_of_limit": share} | speeds | more])
+
+
+def test_under_the_roof():
+    assert "held back" not in findings.under_the_roof(placed(0.9)).sentence
+    assert "something else: dot" in findings.under_the_roof(placed(0.3)).sentence
+    assert findings.under_the_roof(placed(0.3)).outcome == SHOWS
+    assert findings.under_the_roof(placed(1.4)).outcome == ABSENT
+    assert findings.under_the_roof(disturbed(placed(1))).outcome == INCONCLUSIVE
+
+
+def test_himeno_limit():
+    outcomes = [findings.himeno_limit(placed(share)).outcome for share in (0.4, 0.9, 1.4)]
+    assert outcomes == [ABSENT, SHOWS, ABSENT]
+    assert findings.himeno_limit(disturbed(placed(1))).outcome == INCONCLUSIVE
+    assert findings.himeno_limit(placed(1, may_be_cached=True)).outcome == NOT_TESTABLE
+
+
+@pytest.mark.parametrize(
+    ("speed", "cache_bytes", "outcome"),
+    [
+        (265, 16 * MIB, SHOWS),
+        (300, 16 * MIB, ABSENT),
+        (288, 16 * MIB, INCONCLUSIVE),
+        (265, 512 * MIB, NOT_TESTABLE),
+    ],
+)
+def test_layer_condition(speed, cache_bytes, outcome):
+    rows = [
+        {"nj": nj, "nk": 256, "layer_bytes": KIB * nj, "mlup_per_s": mlup_per_s}
+        for nj, mlup_per_s in ((128, 300), (4096, speed))
+    ]
+    assert findings.layer_condition(measured(rows), cache_bytes).outcome == outcome

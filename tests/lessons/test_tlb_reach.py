@@ -1,0 +1,129 @@
+import numpy as np
+import pytest
+from conftest import disturbed, measured
+
+import labutils as lab
+from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
+from labutils.course.findings import tlb_reach as findings
+from labutils.errors import InputError
+from labutils.measure.budget import size_ladder
+from labutils.models.cache_simulator import Cache, lockstep
+from labutils.models.tlb import find_tlb_levels, translation_cost
+from labutils.units import MIB
+from labutils.views.tlb_reach import page_walk
+
+STEPS = {64: 7, 1536: 40}
+
+
+def chase(steps=STEPS, gain=512, share=1.0, gradual=False, **provenance):
+    """Caches that end at 512 and 8192 lines, under TLBs of {entries: cycles for a miss}."""
+    rows = []
+    for lines in size_ladder(16, 16384, 2):
+        cached = 4 + 10 * (lines > 512) + 30 * (lines > 8192)
+        for layout, pages in {
+            "small pages": lines,
+            "packed": 1,
+            "huge pages": lines / gain,
+        }.items():
+            extra = sum(c * (1 - gradual * e / pages) for e, c in steps.items() if pages > e)
+            rows.append({"lines": lines, "layout": layout, "cycles_per_load": cached + extra})
+    return measured(rows, **provenance).assign(page_bytes=4096, huge_page_share=share)
+
+
+def test_the_control_removes_the_caches_steps():
+    levels = find_tlb_levels(translation_cost(chase()))
+    assert levels["entries"].tolist() == [64, 1536]
+    assert levels["miss_cycles"].tolist() == [7, 47]
+    assert find_tlb_levels(translation_cost(chase({}))).empty
+
+
+def test_gradual_steps_are_placed_within_one_point():
+    levels = find_tlb_levels(translation_cost(chase(gradual=True)))
+    ratios = levels["entries"] / list(STEPS)
+    assert ratios.between(1, 1.5).all()
+
+
+def test_one_stray_point_is_no_level():
+    cost = translation_cost(chase())
+    cost.loc[cost["lines"].isin([24, 384]), "extra_cycles"] = 60
+    assert find_tlb_levels(cost)["entries"].tolist() == [64, 1536]
+
+
+def test_reach():
+    assert findings.reach(chase()).outcome == SHOWS
+    assert "about 6 MiB" in findings.reach(chase()).sentence
+    assert "No second step" in findings.reach(chase({64: 7})).sentence
+    assert findings.reach(chase({})).outcome == ABSENT
+    assert findings.reach(disturbed(chase())).outcome == INCONCLUSIVE
+    with pytest.raises(LookupError, match="packed"):
+        findings.reach(chase().query("layout != 'packed'"))
+
+
+@pytest.mark.parametrize(
+    ("table", "outcome", "words"),
+    [
+        (chase(), SHOWS, "is gone"),
+        (chase(gain=64), SHOWS, "after 4,096"),
+        (chase(gain=1, virtual=True), ABSENT, "the host keeps"),
+        (chase(gain=1), ABSENT, "No hypervisor was detected"),
+        (chase(gain=4), ABSENT, "merging"),
+        (disturbed(chase()), INCONCLUSIVE, "disturbed"),
+        (chase(gain=1, share=0.0), NOT_TESTABLE, "Only 0%"),
+        (chase(share=None), NOT_TESTABLE, "does not say"),
+        (chase({}), NOT_TESTABLE, "no step"),
+    ],
+)
+def test_huge_pages(table, outcome, words):
+    finding = findings.huge_pages(table)
+    assert (finding.outcome, words in finding.sentence) == (outcome, True)
+
+
+@pytest.mark.parametrize(
+    ("gups", "share", "outcome"),
+    [(0.2, 1, SHOWS), (0.1, 1, ABSENT), (0.115, 1, INCONCLUSIVE), (0.2, 0.5, NOT_TESTABLE)],
+)
+def test_random_updates(gups, share, outcome):
+    table = measured([{"pages": "small", "gups": 0.1}, {"pages": "huge", "gups": gups}])
+    table = table.assign(size_bytes=512 * MIB, huge_page_share=share)
+    assert findings.random_updates(table).outcome == outcome
+
+
+def test_gtc_thrashes_six_entries():
+    gtc = lab.published("levesque_gtc_pages").set_index("pages")
+    per_miss = gtc["references_per_tlb_miss"]
+    assert round(per_miss["small"] / per_miss["huge"]) == 231
+    small, huge = (
+        Cache(1, int(row.usable_level_1_entries), int(row.page_bytes)) for row in gtc.itertuples()
+    )
+    assert huge.capacity_bytes == 12 * MIB
+    six, seven = (lockstep(np.arange(arrays) * 16 * MIB, 4096) for arrays in (6, 7))
+    assert huge.misses(six).sum() == 6
+    assert huge.misses(seven).all()
+    assert small.misses(seven).mean() == 1 / 512
+
+
+def test_mccalpins_processors_reach_2_mib_and_64_mib():
+    table = lab.published("mccalpin_tlb_entries")
+    reach = table[["level_1_entries", "level_2_entries"]].max(axis=1) * table["page_bytes"]
+    assert reach.groupby(table["page_bytes"]).min().tolist() == [2 * MIB, 64 * MIB]
+
+
+@pytest.mark.parametrize(("huge", "fields"), [(False, [1, 2, 3, 4, 5]), (True, [1, 2, 3, 16389])])
+def test_the_picture_splits_the_address(huge, fields):
+    figure = page_walk(1 << 39 | 2 << 30 | 3 << 21 | 4 << 12 | 5, huge)
+    shown = [a.text.split("<b>")[1] for a in figure.layout.annotations if "<b>" in a.text]
+    assert shown == [f"{field:,}</b>" for field in fields]
+
+
+def test_small_pages_get_no_huge_ones():
+    table = lab.run("tlb", lines=1024, layout="small pages")
+    assert not table["huge_page_share"].iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys"),
+    [("tlb", {"lines": 0}), ("tlb", {"layout": "giant"}), ("random_updates", {"size": 4})],
+)
+def test_bad_parameters_are_refused(name, keys):
+    with pytest.raises(InputError):
+        lab.run(name, **keys)
