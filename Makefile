@@ -2,7 +2,7 @@
 SET_UP = $$(sh scripts/set_up.sh $(1))
 WORK ?= work
 
-.PHONY: lab test lint check bench site
+.PHONY: lab test test-fast lint check bench site
 
 lab:
 	@python=$(call SET_UP,) && "$$python" -m labutils start "$(WORK)" $(ARGS)
@@ -10,9 +10,12 @@ lab:
 test:
 	@python=$(call SET_UP,dev) && "$$python" -m pytest -n 2 --dist worksteal $(ARGS)
 
+test-fast:
+	@$(MAKE) --no-print-directory test ARGS='-m "not (lessons or browser or system or toolchains)" $(ARGS)'
+
 lint:
 	@python=$(call SET_UP,dev) && "$$python" -m ruff check . && "$$python" -m ruff format --check . \
-		&& "$$python" -m mypy
+		&& "$$python" -m mypy && "$$(dirname "$$python")/lint-imports" --no-cache
 
 check:
 	@python=$(call SET_UP,) && "$$python" -m labutils check --junit check-report.xml $(LESSONS) $(ARGS)

@@ -55,12 +55,15 @@ _RENAMED_LESSONS = {
     "summation": "kahan_dot",
     "tlb": "tlb_reach",
 }
+_HOMES = {
+    f"labutils.{old}": [f"labutils.{home}" for home in homes]
+    for old, *homes in map(str.split, _MOVED.strip().splitlines())
+}
 
 
 def _homes(address: str) -> list[str]:
-    rows = [[f"labutils.{word}" for word in line.split()] for line in _MOVED.strip().splitlines()]
-    if moved := [homes for old, *homes in rows if old == address]:
-        return moved[0]
+    if address in _HOMES:
+        return _HOMES[address]
     package, _, name = address.rpartition(".")
     renamed = f"{package}.{_RENAMED_LESSONS.get(name)}"
     is_ours = package.startswith("labutils.") and name in _RENAMED_LESSONS
@@ -80,3 +83,6 @@ class _OldAddresses(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 def keep_old_addresses() -> None:
     """Python asks last here, so only about modules that it has not found."""
     sys.meta_path.append(_OldAddresses())
+    for address in _HOMES:
+        if address.count(".") == 1:  # `lab.tables` and the like needed no import of their own
+            importlib.import_module(address)

@@ -12,8 +12,8 @@ import labutils as lab
 from labutils.errors import BuildError
 from labutils.measure import verdict
 from labutils.native import build, compiler
-from labutils.places import here
-from labutils.store import cache, tables
+from labutils.places import result_cache
+from labutils.store import cache, cache_folder, tables
 from labutils.views.captions import caption
 
 ONE = "int one(void) { return 1; }\n"
@@ -21,7 +21,9 @@ ONE = "int one(void) { return 1; }\n"
 
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(cache, "candidates", lambda: [tmp_path / "cache", tmp_path / "spare"])
+    monkeypatch.setattr(
+        cache_folder, "candidates", lambda: [tmp_path / "cache", tmp_path / "spare"]
+    )
     return tmp_path / "cache"
 
 
@@ -100,8 +102,8 @@ def test_it_is_not_reused_for_other_source_flags_inputs_or_hardware(class_budget
     assert not was_cached(lab.compile(source.replace("[0]", "[1]")).first.time(x))
     assert not was_cached(k.with_flags("-O1").first.time(x))
     assert not was_cached(k.first.time(2 * x))
-    elsewhere = replace(here.detect(), cpu_model="another")
-    monkeypatch.setattr(here, "detect", lambda: elsewhere)
+    elsewhere = replace(result_cache.detect(), cpu_model="another")
+    monkeypatch.setattr(result_cache, "detect", lambda: elsewhere)
     assert not was_cached(k.first.time(x))
 
 

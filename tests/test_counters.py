@@ -62,6 +62,7 @@ def test_a_refused_event_is_unknown_and_explained(touch, monkeypatch):
 
 def test_without_the_header_timing_still_works(monkeypatch):
     monkeypatch.setattr(counters, "build_counting", lambda _: None)
+    monkeypatch.setattr("labutils.experiments.microfission.build_counting", lambda _: None)
     table = lab.compile(TOUCH).touch.time(1, counters=True)
     assert "kernel headers" in table["counter_problem"][0] and table["page_faults"].isna().all()
     assert "system call" in set(lab.run("marker_cost", cycles=100)["marker"])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from labutils.paths import KERNELS
+from labutils.native.build import include_flags, shipped_path
 
 pytestmark = [
     pytest.mark.toolchains,
@@ -18,7 +18,7 @@ pytestmark = [
 CHECK = Path(__file__).parent / "c" / "check_sums.c"
 HOST = platform.machine()
 # Contraction stays on, as it is when lessons time these kernels.
-FLAGS = ("-O2", "-ffp-contract=fast", "-Wall", "-Wextra", "-Werror", f"-I{KERNELS}")
+FLAGS = ("-O2", "-ffp-contract=fast", "-Wall", "-Wextra", "-Werror", *include_flags())
 SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
 AVX512 = ("-mavx512f", "-mfma")
 
@@ -81,7 +81,7 @@ def test_every_instruction_set_gives_the_same_bits(compiler, variant, tmp_path, 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_avx512_build_fuses_on_whole_registers(compiler):
     require(compiler)
-    assembly = run(compiler, *FLAGS, *AVX512, "-S", "-o", "-", KERNELS / "exact_simd.c")
+    assembly = run(compiler, *FLAGS, *AVX512, "-S", "-o", "-", shipped_path("exact_simd.c"))
     assert any("vfm" in line and "zmm" in line for line in assembly.splitlines())
 
 

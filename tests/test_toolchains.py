@@ -12,8 +12,7 @@ import pytest
 import labutils as lab
 from labutils import experiments
 from labutils.errors import Unavailable
-from labutils.experiments import kahan_dot as dot
-from labutils.measure import budget
+from labutils.measure import budget, dots
 from labutils.measure.bench import Bench
 from labutils.measure.verdict import Sample
 from labutils.native import build, child
@@ -36,7 +35,7 @@ TOOLCHAINS = {
     "sanitizers": ("gcc", SANITIZERS),
     "other-architecture": (f"{OTHER}-linux-gnu-gcc", ""),
 }
-SOURCES = sorted([*KERNELS.glob("*.c"), *KERNELS.glob("exercises/*.c")])
+SOURCES = sorted(path for path in KERNELS.rglob("*.c") if path.parent.name != "harness")
 
 
 def require(*tools):
@@ -78,7 +77,7 @@ def test_every_experiment_gives_right_results(toolchain):
             "stores": ["normal", "streaming"],
             "size": "64KiB",
         },
-        "dot": {"method": list(dot.METHODS), "size": "64KiB"},
+        "dot": {"method": list(dots.METHODS), "size": "64KiB"},
     }
     failures = {}
     for name, experiment in experiments.all_experiments().items():
@@ -102,6 +101,6 @@ def test_all_c_builds_without_a_warning(cc):
         openmp = "-fopenmp" if "#pragma omp" in path.read_text() else "-fopenmp-simd"
         if "<omp.h>" in path.read_text() and cc == "clang":
             continue  # its OpenMP header comes in a package of its own
-        flags = ["-O2", "-Wall", "-Wextra", "-Werror", f"-I{KERNELS}", *target, openmp]
+        flags = ["-O2", "-Wall", "-Wextra", "-Werror", *build.include_flags(), *target, openmp]
         done = subprocess.run([cc, *flags, "-S", path, "-o", os.devnull], capture_output=True)
         assert done.returncode == 0, done.stderr.decode()

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from labutils import settings
-from labutils.store.cache_folder import candidates, distrust, writable_folder
+from labutils.store import cache_folder
 from labutils.store.documents import write_atomically
 
 _PREFIX = "entry-"
@@ -24,10 +24,10 @@ _ABANDONED_S = 3600
 
 def get(key: str) -> tuple[Path, dict[str, Any]] | None:
     """An intact entry's file and notes."""
-    for folder in candidates():
+    for folder in cache_folder.candidates():
         path = folder / (_PREFIX + key)
         try:
-            if distrust(folder):
+            if cache_folder.distrust(folder):
                 continue
             entry = path.read_bytes()
         except OSError:
@@ -42,7 +42,7 @@ def get(key: str) -> tuple[Path, dict[str, Any]] | None:
 
 def put(key: str, content: bytes, notes: dict[str, Any]) -> tuple[Path, dict[str, Any]]:
     """Store an entry, and drop the least recently used beyond the cache's size."""
-    folder = writable_folder()
+    folder = cache_folder.writable_folder()
     encoded = json.dumps(notes).encode()
     entry = content + encoded + len(encoded).to_bytes(8)
     path = folder / (_PREFIX + key)

@@ -1,4 +1,4 @@
-"""The accumulator's bits, as kernels/accumulator.h lays them out."""
+"""The accumulator's bits, as accumulator.h lays them out."""
 
 from typing import NamedTuple
 

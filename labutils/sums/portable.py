@@ -30,7 +30,7 @@ def tally_values(x: Doubles) -> Tally:
 
 
 def kahan_dot(x: Doubles, y: Doubles) -> float:
-    """The loop of dot_kahan in kernels/dot.c."""
+    """The loop of dot_kahan in dot.c."""
     total = excess = 0.0
     for a, b in zip(x.tolist(), y.tolist(), strict=True):
         term = a * b - excess

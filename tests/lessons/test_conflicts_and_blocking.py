@@ -6,8 +6,7 @@ from conftest import disturbed, measured
 
 import labutils as lab
 from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
-from labutils.course.findings import conflicts_and_blocking as blocking
-from labutils.course.findings import conflicts_and_blocking as conflicts
+from labutils.course.findings import conflicts_and_blocking as findings
 from labutils.errors import InputError
 from labutils.machine import Machine
 from labutils.machine.topology import Cache as ReportedCache
@@ -64,13 +63,13 @@ def chains(slow):
 
 def test_ways():
     twelve = chains([3, *range(13, 25)])
-    assert conflicts.ways(twelve, 12).outcome == SHOWS
-    assert "holds 12 " in conflicts.ways(twelve, 12).sentence
-    assert "12 ways too" in conflicts.ways(twelve, 12).sentence
-    assert "can move the step" in conflicts.ways(twelve, 8).sentence
-    assert "does not report" in conflicts.ways(twelve, None).sentence
-    assert conflicts.ways(chains([]), 8).outcome == ABSENT
-    assert conflicts.ways(disturbed(twelve), 12).outcome == INCONCLUSIVE
+    assert findings.ways(twelve, 12).outcome == SHOWS
+    assert "holds 12 " in findings.ways(twelve, 12).sentence
+    assert "12 ways too" in findings.ways(twelve, 12).sentence
+    assert "can move the step" in findings.ways(twelve, 8).sentence
+    assert "does not report" in findings.ways(twelve, None).sentence
+    assert findings.ways(chains([]), 8).outcome == ABSENT
+    assert findings.ways(disturbed(twelve), 12).outcome == INCONCLUSIVE
 
 
 @pytest.mark.parametrize(
@@ -89,8 +88,8 @@ def test_strides(slow, missing, outcome):
     model = lab.modelled(
         {"stride_lines": strides, "miss_share": [s in missing for s in strides]}, ""
     )
-    assert conflicts.strides(table, model).outcome == outcome
-    assert conflicts.strides(disturbed(table), model).outcome == INCONCLUSIVE
+    assert findings.strides(table, model).outcome == outcome
+    assert findings.strides(disturbed(table), model).outcome == INCONCLUSIVE
 
 
 @pytest.mark.parametrize(("ratio", "outcome"), RATIOS)
@@ -100,8 +99,8 @@ def test_padding_is_judged_at_the_power_of_two(ratio, outcome):
         for n in (128, 256, 272)
         for layout, ns in (("unpadded", ratio), ("padded", 1))
     )
-    assert conflicts.padding(table).outcome == outcome
-    assert conflicts.padding(disturbed(table)).outcome == INCONCLUSIVE
+    assert findings.padding(table).outcome == outcome
+    assert findings.padding(disturbed(table)).outcome == INCONCLUSIVE
 
 
 @pytest.mark.parametrize(("ratio", "outcome"), RATIOS)
@@ -111,17 +110,17 @@ def test_multiply(ratio, outcome):
         | {"gflop_per_s": rate, "seconds": 1 / rate}
         for tile, loop, rate in ((16, "blocked", 0.5), (64, "blocked", ratio), (2000, "plain", 1))
     )
-    finding = blocking.multiply(table)
+    finding = findings.multiply(table)
     assert (finding.outcome, "64 × 64" in finding.sentence) == (outcome, True)
-    assert blocking.multiply(disturbed(table)).outcome == INCONCLUSIVE
+    assert findings.multiply(disturbed(table)).outcome == INCONCLUSIVE
 
 
 @pytest.mark.parametrize(("ratio", "outcome"), RATIOS)
 def test_unrolling(ratio, outcome):
     rows = [{"loop": "rolled", "gflop_per_s": 1}, {"loop": "unrolled", "gflop_per_s": ratio}]
     table = measured(rows).assign(build="scalar")
-    assert blocking.unrolling(table).outcome == outcome
-    assert blocking.unrolling(disturbed(table)).outcome == INCONCLUSIVE
+    assert findings.unrolling(table).outcome == outcome
+    assert findings.unrolling(disturbed(table)).outcome == INCONCLUSIVE
 
 
 def sweeps(plain_ns, l3_bytes=8 * MIB):
@@ -133,12 +132,12 @@ def sweeps(plain_ns, l3_bytes=8 * MIB):
 
 
 def test_stencil():
-    assert blocking.stencil(sweeps(1.14), 1).outcome == SHOWS
-    assert "14% faster" in blocking.stencil(sweeps(1.14), 1).sentence
-    assert blocking.stencil(sweeps(1), 1).outcome == ABSENT
-    assert "fit in the last cache" in blocking.stencil(sweeps(1, 64 * MIB), 1).sentence
-    assert blocking.stencil(disturbed(sweeps(2)), 1).outcome == INCONCLUSIVE
-    assert blocking.stencil(sweeps(2), 2).outcome == NOT_TESTABLE
+    assert findings.stencil(sweeps(1.14), 1).outcome == SHOWS
+    assert "14% faster" in findings.stencil(sweeps(1.14), 1).sentence
+    assert findings.stencil(sweeps(1), 1).outcome == ABSENT
+    assert "fit in the last cache" in findings.stencil(sweeps(1, 64 * MIB), 1).sentence
+    assert findings.stencil(disturbed(sweeps(2)), 1).outcome == INCONCLUSIVE
+    assert findings.stencil(sweeps(2), 2).outcome == NOT_TESTABLE
 
 
 def test_padded_rows_are_an_odd_number_of_lines():

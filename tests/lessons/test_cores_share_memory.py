@@ -12,8 +12,9 @@ from labutils import settings
 from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
 from labutils.course.findings import cores_share_memory as findings
 from labutils.errors import InputError
-from labutils.experiments import cores_share_memory as multicore
+from labutils.experiments import cores_share_memory
 from labutils.machine import Machine
+from labutils.machine.cores import alike, packed
 from labutils.machine.topology import Cache, Cpu
 from labutils.measure import workspace
 from labutils.measure.bench import Bench
@@ -36,7 +37,7 @@ def big_server():
 
 
 def nodes_of(machine):
-    return teams.cores_by_node(machine, [cpu.id for cpu in machine.allowed_cores()])
+    return packed(machine, alike(machine))
 
 
 def check_plans(machine):
@@ -56,7 +57,7 @@ def check_plans(machine):
     pool = Buffer(0, (size_bytes + len(cpus) * 32 * KIB) // 8, np.dtype("float64"))
     share_bytes = pool.shares(len(cpus))[0].size_bytes
     for team in growing + spreading:
-        parts = multicore.local_parts(pool, nodes, team)
+        parts = cores_share_memory.local_parts(pool, nodes, team)
         assert len(parts) == sum(team)
         end = 0
         for thread, part in parts.items():
@@ -115,7 +116,7 @@ def test_every_call_runs_with_the_big_servers_threads(monkeypatch, name, most_th
         ask = bench.child.ask
         monkeypatch.setattr(bench.child, "ask", folded)
         monkeypatch.setattr(bench, "measure", run_once)
-        getattr(multicore, name)(bench)
+        getattr(cores_share_memory, name)(bench)
     assert max(sizes) == most_threads
 
 
@@ -223,6 +224,10 @@ def test_memory_share():
     assert judge(1.5, 3).outcome == INCONCLUSIVE
     assert judge(3, 1.5, disturbed).outcome == INCONCLUSIVE
     assert judge(1.05, 1).outcome == NOT_TESTABLE
-    assert judge(3, 1.5, caches={"L3": GIB}).outcome == NOT_TESTABLE
+    assert judge(3, 1.5, lambda times: times.assign(may_be_cached=True)).outcome == NOT_TESTABLE
+    # A sweep that the first release saved has no such column.
+    for l3_bytes, outcome in ((GIB, NOT_TESTABLE), (MIB, SHOWS)):
+        old = judge(3, 1.5, lambda t: t.drop(columns="may_be_cached"), caches={"L3": l3_bytes})
+        assert old.outcome == outcome
     assert judge(3, 1.5, lambda times: times.iloc[::2]).outcome == NOT_TESTABLE
     assert "[1, 4]" in judge(3, 1.5, lambda times: times.replace({"threads": {4: 3}})).sentence

@@ -104,7 +104,7 @@ def test_wrong_tables_are_refused():
 
 def test_every_himeno_variant_is_right_and_compared():
     timings = lab.run("himeno", variant=["separate", "interleaved", "scalar"])
-    assert lab.tables.provenance(timings)["checked"]
+    assert timings.attrs["provenance"]["checked"]
     rows = HASWELL.compare_himeno(timings)
     assert rows["variant"].tolist() == ["separate", "interleaved", "scalar"]
     assert (rows["predicted"] >= rows["in_l1"]).all()

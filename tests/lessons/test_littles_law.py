@@ -46,7 +46,7 @@ def test_ceiling():
     ("gb_per_s", "cached", "outcome"),
     [
         (15, False, SHOWS),
-        (15, True, SHOWS),
+        (15, True, NOT_TESTABLE),
         (6.4, False, ABSENT),
         (6.4, True, NOT_TESTABLE),
         (7.7, False, INCONCLUSIVE),

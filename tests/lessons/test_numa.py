@@ -12,7 +12,7 @@ import labutils as lab
 from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
 from labutils.course.findings import numa as findings
 from labutils.errors import InputError, Unavailable
-from labutils.machine import Machine, nodes
+from labutils.machine import Machine, cores, nodes
 from labutils.machine.nodes import NO_PAGE, UNKNOWN_NODE
 from labutils.machine.topology import Cpu, Node
 from labutils.measure import workspace
@@ -31,52 +31,61 @@ def server(node_count, cores_each):
     return Machine(cpus=cpus, nodes=listed, allowed_cpus=[c.id for c in cpus], allowed_nodes=ids)
 
 
+def best_by_node(machine, alone=False):
+    return cores.by_node(machine, cores.preferred(machine, {}, (), alone))
+
+
+def matrix_plan(machine, most, size_bytes):
+    return nodes.matrix_plan(machine, list(best_by_node(machine)), most, size_bytes)
+
+
 @each_shared_machine
 def test_plans_use_only_what_is_ours(name):
     machine = shared_machine(name)
-    cores = {cpu.id for cpu in machine.allowed_cores()}
-    sizes = sorted(map(len, nodes.cores_by_node(machine).values()), reverse=True)
-    for threads in {1, 2, sizes[0], len(cores)}:
-        compact, scattered = nodes.compact(machine, threads), nodes.scattered(machine, threads)
+    allowed, ours = {cpu.id for cpu in machine.allowed_cores()}, best_by_node(machine)
+    sizes = sorted(map(len, ours.values()), reverse=True)
+    for threads in {1, 2, sizes[0], len(allowed)}:
+        compact, scattered = cores.compact(ours, threads), cores.scattered(ours, threads)
         for team in (compact, scattered):
-            assert len(set(team)) == threads and set(team) <= cores
+            assert len(set(team)) == threads and set(team) <= allowed
         fewest = np.searchsorted(np.cumsum(sizes), threads) + 1
-        assert len(set(nodes.nodes_of(machine, compact))) == fewest
-        homes = nodes.nodes_of(machine, scattered)
+        assert len(set(cores.nodes_of(machine, compact))) == fewest
+        homes = cores.nodes_of(machine, scattered)
         assert homes == sorted(homes) and len(set(homes)) == min(threads, len(sizes))
-    readers, homes = nodes.matrix_plan(machine, 8, GIB)
-    assert nodes.nodes_of(machine, list(readers.values())) == list(readers)
-    assert set(readers.values()) <= cores
-    assert homes == (machine.allowed_nodes or [0])
+    assert matrix_plan(machine, 8, GIB) == (list(ours), machine.allowed_nodes or [0])
 
 
 def test_sparse_node_ids():
-    readers, homes = nodes.matrix_plan(shared_machine("magny-cours-sparse"), 8, GIB)
-    assert list(readers) == homes == [0, 1, 2, 33, 34, 45, 72, 73]
+    readers, homes = matrix_plan(shared_machine("magny-cours-sparse"), 8, GIB)
+    assert readers == homes == [0, 1, 2, 33, 34, 45, 72, 73]
 
 
 def test_nodes_without_cpus_are_read_but_do_not_read():
     machine = shared_machine("power9-gpu-memory-nodes")
     machine = replace(machine, allowed_nodes=[node.id for node in machine.nodes])
-    readers, homes = nodes.matrix_plan(machine, 8, GIB)
-    assert (list(readers), homes) == ([0], [0, 8, *range(250, 256)])
-    assert nodes.matrix_plan(machine, 8, 10 * GIB)[1] == [0, 8]  # the others are too small
+    readers, homes = matrix_plan(machine, 8, GIB)
+    assert (readers, homes) == ([0], [0, 8, *range(250, 256)])
+    assert matrix_plan(machine, 8, 10 * GIB)[1] == [0, 8]  # the others are too small
 
 
 def test_a_job_with_unequal_nodes():
     machine = shared_machine("cgroup2-slurm-job")
-    assert nodes.nodes_of(machine, nodes.scattered(machine, 5)) == [0, 0, 0, 1, 1]
-    assert nodes.nodes_of(machine, nodes.compact(machine, 5)) == [0, 0, 0, 0, 1]
+    assert cores.nodes_of(machine, cores.scattered(best_by_node(machine), 5)) == [0, 0, 0, 1, 1]
+    assert cores.nodes_of(machine, cores.compact(best_by_node(machine), 5)) == [0, 0, 0, 0, 1]
 
 
 @pytest.mark.parametrize(("node_count", "cores_each"), [(8, 16), (8, 64), (32, 4)])
 def test_the_matrix_does_not_grow_with_the_machine(node_count, cores_each):
-    readers, homes = nodes.matrix_plan(server(node_count, cores_each), 8, GIB)
-    assert list(readers) == homes == list(range(0, node_count, node_count // 8))
+    readers, homes = matrix_plan(server(node_count, cores_each), 8, GIB)
+    assert readers == homes == list(range(0, node_count, node_count // 8))
 
 
 def test_one_thread_still_reads_a_remote_node():
-    assert nodes.matrix_plan(server(2, 4), 1, GIB) == ({0: 1}, [0, 1])
+    assert matrix_plan(server(2, 4), 1, GIB) == ([0], [0, 1])
+
+
+def test_a_lone_reader_avoids_the_first_cpu_of_its_node():
+    assert best_by_node(server(2, 3), alone=True) == {0: [1, 2, 0], 1: [4, 5, 3]}
 
 
 def test_pages_come_and_go():

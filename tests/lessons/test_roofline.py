@@ -77,7 +77,7 @@ def test_a_sweep_of_ones_own_is_placed_by_its_size():
 
 def test_the_roof_is_the_better_benchmark():
     timings = lab.run("loops")
-    assert lab.tables.provenance(timings)["checked"]
+    assert timings.attrs["provenance"]["checked"]
     roof = Roofline.measured(timings)
     shares = [
         roof.compare(loop, timings)["share_of_limit"] for loop in (loops.READ, loops.SCHOENAUER)

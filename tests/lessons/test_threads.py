@@ -10,6 +10,7 @@ import labutils as lab
 from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
 from labutils.course.findings import threads as findings
 from labutils.errors import BuildError, InputError
+from labutils.machine import cores
 from labutils.measure import workspace
 from labutils.models import teams
 from labutils.views.heat_map import heat_map
@@ -18,17 +19,17 @@ from labutils.views.heat_map import heat_map
 @each_shared_machine
 def test_a_small_sample_has_every_kind_of_pair(name):
     machine = shared_machine(name)
-    sample = teams.sample_cpus(machine, [cpu.id for cpu in machine.allowed_cores()], 8)
+    sample = cores.sample_cpus(machine, [cpu.id for cpu in machine.allowed_cores()], 8)
     assert len(set(sample)) == len(sample) <= 8
     assert set(sample) <= set(machine.allowed_cpus)
     first, *others = machine.allowed_cpus
-    found = {teams.relation(machine, *pair) for pair in combinations(sample, 2)}
-    assert found >= {teams.relation(machine, first, other) for other in others}
+    found = {cores.relation(machine, *pair) for pair in combinations(sample, 2)}
+    assert found >= {cores.relation(machine, first, other) for other in others}
 
 
 def test_relations_on_a_chip_with_many_l3_caches():
     epyc = shared_machine("epyc-7451")
-    assert tuple(teams.relation(epyc, 0, cpu) for cpu in (0, 48, 2, 3, 24)) == teams.RELATIONS
+    assert tuple(cores.relation(epyc, 0, cpu) for cpu in (0, 48, 2, 3, 24)) == cores.RELATIONS
 
 
 def test_round_robin_reproduces_hagers_case():

@@ -84,7 +84,7 @@ def test_noise_keeps_every_run_and_is_never_cached():
     [
         ("noise", {"runs": [10, 20]}),
         ("timer_cost", {"additions": 0}),
-        ("zero_page", {"size": None}),
+        ("zero_page", {"size": 4}),
     ],
 )
 def test_bad_parameters_are_refused(name, parameters):
