@@ -2,16 +2,17 @@
 SET_UP = $$(sh scripts/set_up.sh $(1))
 WORK ?= work
 
-.PHONY: lab test test-fast lint check bench site
+.PHONY: lab test test-fast test-release lint check bench site
 
 lab:
 	@python=$(call SET_UP,) && "$$python" -m labutils start "$(WORK)" $(ARGS)
 
-test:
-	@python=$(call SET_UP,dev) && "$$python" -m pytest -n 2 --dist worksteal $(ARGS)
+test test-fast test-release:
+	@python=$(call SET_UP,dev) && "$$python" -m pytest -n 2 --dist worksteal -m "$(MARKS)" $(ARGS)
 
-test-fast:
-	@$(MAKE) --no-print-directory test ARGS='-m "not (lessons or browser or system or toolchains)" $(ARGS)'
+test: MARKS = not release
+test-fast: MARKS = not (release or lessons or browser or system or toolchains)
+test-release: MARKS = release
 
 lint:
 	@python=$(call SET_UP,dev) && "$$python" -m ruff check . && "$$python" -m ruff format --check . \

@@ -1,4 +1,4 @@
-"""Modules that have moved since a release stay importable at their old addresses."""
+"""Modules and names that have moved since a release stay importable at their old addresses."""
 
 import importlib
 import importlib.abc
@@ -21,7 +21,9 @@ course.rehearsal teaching.rehearsal
 course.state store.state
 course.web_edition teaching.web_edition
 course.widgets views.widgets
+course.findings course.ratios course.outcomes
 course.findings.blocking course.findings.conflicts_and_blocking
+experiments measure.parameters
 experiments.bandwidth experiments.triad measure.streams
 experiments.blocking experiments.conflicts_and_blocking measure.stencil
 experiments.clock experiments.your_machine measure.clock
@@ -35,6 +37,7 @@ experiments.prefetch_ladder experiments.prefetch
 experiments.prefetch_patterns experiments.prefetch
 experiments.prefetch_software experiments.prefetch
 kernel own_code.kernel
+models.teams machine.cores
 native.cache store.cache store.cache_folder store.digests
 running places.running
 storage store.documents
@@ -76,13 +79,15 @@ class _OldAddresses(importlib.abc.MetaPathFinder, importlib.abc.Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         for home in _homes(module.__name__):
-            names = vars(importlib.import_module(home)).items()
-            vars(module).update({name: value for name, value in names if not name.startswith("__")})
+            for name, value in vars(importlib.import_module(home)).items():
+                if not name.startswith("_"):
+                    vars(module).setdefault(name, value)
 
 
 def keep_old_addresses() -> None:
-    """Python asks last here, so only about modules that it has not found."""
-    sys.meta_path.append(_OldAddresses())
+    """Python asks the finder last, so only about modules that it has not found."""
+    sys.meta_path.append(finder := _OldAddresses())
     for address in _HOMES:
-        if address.count(".") == 1:  # `lab.tables` and the like needed no import of their own
-            importlib.import_module(address)
+        # Some modules remain, and lost only some names. `lab.tables` needed no import of its own.
+        if address in sys.modules or address.count(".") == 1:
+            finder.exec_module(importlib.import_module(address))

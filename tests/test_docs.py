@@ -39,6 +39,16 @@ def test_every_lesson_and_experiment_is_listed():
     assert missing_from(pages, names) == []
 
 
+@pytest.mark.parametrize("notebook", lessons_in(), ids=lambda path: path.stem)
+def test_a_lesson_has_one_name(notebook):
+    name = notebook.stem.partition("_")[2]
+    parts = [f"kernels/{name}", f"tests/lessons/test_{name}.py", f"docs/lessons/{notebook.stem}.md"]
+    parts += [f"labutils/course/{kind}/{name}.py" for kind in ("findings", "exercises")]
+    if name != "exact_accumulator":  # it times lesson 06's `dot`
+        parts.append(f"labutils/experiments/{name}.py")
+    assert [part for part in parts if not (REPOSITORY / part).exists()] == []
+
+
 def test_links_lead_to_files():
     for page in (REPOSITORY / "README.md", *DOCS.rglob("*.md")):
         for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 
+import nbformat
 import pytest
 from conftest import labutils_command, write_notebook
 
@@ -20,11 +21,25 @@ NO_COMPILER = {"CC": "no-such-cc"}
 def test_lesson_runs_from_the_shipped_recording(path):
     run = run_lesson(path, NO_COMPILER)
     assert run.passed, run.log
-    assert [item["why"] for item in run.kept["skipped"] if "has no run" in item["why"]] == []
+    assert [item["why"] for item in run.kept["skipped"]] == []
     assert {finding["place"] for finding in run.kept["findings"]} == {"recording"}
     captions = [str(item["figure"]["layout"]["annotations"]) for item in run.kept["figures"]]
     assert any("Recorded, not measured here" in caption for caption in captions)
     assert not any("Measured on" in caption for caption in captions)
+
+
+@pytest.mark.lessons
+def test_a_stale_c_cell_is_noticed_and_an_edited_comment_is_not(tmp_path):
+    notebook = nbformat.read(lessons_in()[0], 4)
+    cell = next(cell for cell in notebook.cells if cell.source.startswith("%%kernel"))
+    notebook.cells, path = (
+        [nbformat.v4.new_code_cell("import labutils"), cell],
+        tmp_path / "a.ipynb",
+    )
+    for addition, skipped in (("// a remark", 0), ("int more;", 1)):
+        cell.source += f"\n{addition}"
+        nbformat.write(notebook, path)
+        assert len(run_lesson(path, NO_COMPILER).kept["skipped"]) == skipped
 
 
 @pytest.mark.lessons

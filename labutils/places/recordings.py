@@ -24,12 +24,6 @@ def keys_of(request: Request) -> list[str]:
     return [request.key(), *version_1.keys(request)]
 
 
-def _entry_keys(entry: Entry) -> set[str]:
-    # The key is worked out on reading, so that it follows new parameters and new fields.
-    today = [Request(**entry["request"]).key()] if entry["request"] else []
-    return {*today, *entry["version_1_keys"]}
-
-
 @dataclass(frozen=True)
 class Recording:
     """`entries` are in the order of recording."""
@@ -39,14 +33,21 @@ class Recording:
     findings: list[dict[str, Any]]
 
     @functools.cached_property
-    def keys(self) -> list[set[str]]:
-        """Those that lead to each entry."""
-        return [_entry_keys(entry) for entry in self.entries]
+    def keys(self) -> list[str]:
+        """Each entry's key. It is worked out now, so that it follows new parameters and fields."""
+        return [
+            Request(**entry["request"]).key() if entry["request"] else entry["version_1_keys"][0]
+            for entry in self.entries
+        ]
+
+    def with_aliases(self, keys: Collection[str]) -> list[str]:
+        """A saved table's keys, and today's for the same requests."""
+        pairs = zip(self.entries, self.keys, strict=True)
+        return [*keys, *(key for entry, key in pairs if set(entry["version_1_keys"]) & set(keys))]
 
     def find(self, keys: Collection[str]) -> Entry | None:
         """A lesson gets its own answer if it has one, since its later requests may build on it."""
-        pairs = zip(self.entries, self.keys, strict=True)
-        found = [entry for entry, known in pairs if known.intersection(keys)]
+        found = [entry for entry, key in zip(self.entries, self.keys, strict=True) if key in keys]
         own = [entry for entry in found if notebook_name() in entry["lessons"]]
         return next(iter(own or found), None)
 

@@ -35,9 +35,9 @@ def recorded(table: pd.DataFrame, recording: str | os.PathLike[str] = "") -> pd.
     facts = tables.provenance(table)
     if "key" not in facts:
         raise InputError("This table does not say how it was made. Pass one that lab.run returned.")
-    keys = [facts["key"], *facts.get("version_1_keys", ())]
-    answer = recordings.open_recording(os.fspath(recording)).answer(keys, facts["experiment"])
-    return tables.from_document(answer)
+    opened = recordings.open_recording(os.fspath(recording))
+    keys = opened.with_aliases([facts["key"], *facts.get("version_1_keys", ())])
+    return tables.from_document(opened.answer(keys, facts["experiment"]))
 
 
 def describe_place() -> tuple[Machine, Budget, str]:
