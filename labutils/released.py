@@ -89,5 +89,6 @@ def keep_old_addresses() -> None:
     sys.meta_path.append(finder := _OldAddresses())
     for address in _HOMES:
         # Some modules remain, and lost only some names. `lab.tables` needed no import of its own.
-        if address in sys.modules or address.count(".") == 1:
+        spec = importlib.util.find_spec(address)
+        if spec and spec.loader is not finder or address.count(".") == 1:
             finder.exec_module(importlib.import_module(address))

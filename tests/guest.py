@@ -84,10 +84,20 @@ class Guest(Child):
             options += "".join(f",cpus={cpu}" for cpu in ids)
         settings = f"console={console} loglevel=1 panic=-1 mitigations=off cryptomgr.notests"
         self._process = subprocess.Popen(
-            [f"qemu-system-{architecture}", *options.split(), "-kernel", kernel, "-initrd", archive,
-             "-append", f"{settings} transparent_hugepage=madvise"],
-            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-        )  # fmt: skip
+            [
+                f"qemu-system-{architecture}",
+                *options.split(),
+                "-kernel",
+                kernel,
+                "-initrd",
+                archive,
+                "-append",
+                f"{settings} transparent_hugepage=madvise",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+        )
         streams = (self._process.stdin, self._process.stdout, self._process.stderr)
         self._commands, self._answers, self._prints = (stream.fileno() for stream in streams)
         for descriptor in (self._commands, self._prints):

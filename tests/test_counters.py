@@ -102,9 +102,14 @@ def test_events_that_took_turns_are_scaled():
 
 @pytest.mark.parametrize(
     ("error", "paranoid", "words"),
-    [(errno.ENOENT, 2, "virtual"), (errno.EACCES, 4, "sysctl"), (errno.EPERM, 2, "containers"),
-     (errno.ENOSYS, None, "missing"), (errno.EMFILE, 2, "open files")],
-)  # fmt: skip
+    [
+        (errno.ENOENT, 2, "virtual"),
+        (errno.EACCES, 4, "sysctl"),
+        (errno.EPERM, 2, "containers"),
+        (errno.ENOSYS, None, "missing"),
+        (errno.EMFILE, 2, "open files"),
+    ],
+)
 def test_refusals_are_explained(error, paranoid, words):
     assert words in counters.explain(error, paranoid)
 

@@ -122,9 +122,13 @@ class TestTwoNodes:
 
     def test_data_follows_the_threads_from_layout_to_layout(self):
         table = lab.run(
-            "numa_team", kernel=["mg", "cg"], placement="parallel", layout=["compact", "scattered"],
-            threads="node", size="4MiB",
-        )  # fmt: skip
+            "numa_team",
+            kernel=["mg", "cg"],
+            placement="parallel",
+            layout=["compact", "scattered"],
+            threads="node",
+            size="4MiB",
+        )
         assert table["nodes"].tolist() == [1, 1, 2, 2]
         assert table["local_share"].tolist() == pytest.approx([1] * 4, abs=0.01)
         assert table["fullest_node_share"].tolist() == pytest.approx([1, 1, 0.5, 0.5], abs=0.01)

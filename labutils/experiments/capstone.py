@@ -9,11 +9,7 @@ import pandas as pd
 from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.clock import (
-    ADDITIONS,
-    clock_point,
-    measure_cycles,
-)
+from labutils.measure.clock import ADDITIONS, clock_point, measure_cycles
 from labutils.measure.counters import pages_of_words
 from labutils.measure.parameters import whole_number
 from labutils.measure.streams import stream_pool

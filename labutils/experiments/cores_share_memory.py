@@ -13,10 +13,7 @@ from labutils.experiments import experiment
 from labutils.machine import cores
 from labutils.measure.bench import Bench
 from labutils.measure.budget import size_ladder
-from labutils.measure.chase import (
-    HOPS,
-    line_bytes,
-)
+from labutils.measure.chase import HOPS, line_bytes
 from labutils.measure.parameters import choices, listed, whole_numbers
 from labutils.measure.streams import STREAMS, stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point

@@ -11,10 +11,7 @@ import pandas as pd
 from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.clock import (
-    cycles_per_call,
-    measure_cycles,
-)
+from labutils.measure.clock import cycles_per_call, measure_cycles
 from labutils.measure.dots import ELEMENT_BYTES, METHODS, dot_call, dot_kernel
 from labutils.measure.parameters import choices, whole_number, whole_numbers
 from labutils.measure.streams import NO_AUTOMATIC_SIMD, UNROLL, stream_pool

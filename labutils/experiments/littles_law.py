@@ -8,11 +8,7 @@ import pandas as pd
 
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.chase import (
-    POINTER_BYTES,
-    chase_kernels,
-    line_bytes,
-)
+from labutils.measure.chase import POINTER_BYTES, chase_kernels, line_bytes
 from labutils.measure.parameters import whole_number, whole_numbers
 from labutils.measure.sweep import Point
 from labutils.native.calls import Buffer, Function

@@ -11,10 +11,7 @@ import pandas as pd
 from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.clock import (
-    cycles_per_call,
-    measure_cycles,
-)
+from labutils.measure.clock import cycles_per_call, measure_cycles
 from labutils.measure.counters import (
     EVENTS,
     build_counting,

@@ -10,9 +10,7 @@ from numpy.typing import NDArray
 from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.chase import (
-    line_bytes,
-)
+from labutils.measure.chase import line_bytes
 from labutils.measure.parameters import choices, whole_number, whole_numbers
 from labutils.measure.streams import NO_AUTOMATIC_SIMD, stream_kernel, stream_pool
 from labutils.measure.sweep import Point

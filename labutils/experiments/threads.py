@@ -12,14 +12,8 @@ from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.machine import cores
 from labutils.measure.bench import Bench
-from labutils.measure.chase import (
-    line_bytes,
-)
-from labutils.measure.clock import (
-    ADDITIONS,
-    clock_point,
-    measure_cycles,
-)
+from labutils.measure.chase import line_bytes
+from labutils.measure.clock import ADDITIONS, clock_point, measure_cycles
 from labutils.measure.openmp import judge_team, start_openmp
 from labutils.measure.parameters import choices, only, whole_number, whole_numbers
 from labutils.measure.streams import STREAMS, UNROLL, stream_call, stream_kernel, stream_pool

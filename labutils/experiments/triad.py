@@ -13,9 +13,7 @@ from numpy.typing import NDArray
 from labutils.errors import InputError
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.clock import (
-    measure_cycles,
-)
+from labutils.measure.clock import measure_cycles
 from labutils.measure.parameters import choices, whole_number
 from labutils.measure.streams import SCALAR, STREAMS, stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point

@@ -9,10 +9,7 @@ import pandas as pd
 
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.clock import (
-    clock_ghz,
-    clock_point,
-)
+from labutils.measure.clock import clock_ghz, clock_point
 from labutils.measure.parameters import whole_number, whole_numbers
 from labutils.measure.streams import stream_kernel
 from labutils.measure.sweep import Point

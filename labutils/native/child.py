@@ -44,9 +44,13 @@ class Child:
         try:
             self._process = subprocess.Popen(
                 [*_emulator(), program, str(child_reads), str(child_writes), str(cap_bytes)],
-                stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
-                pass_fds=(child_reads, child_writes), env=environment, start_new_session=True,
-            )  # fmt: skip
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                pass_fds=(child_reads, child_writes),
+                env=environment,
+                start_new_session=True,
+            )
         except OSError as error:
             os.close(self._commands)
             os.close(self._answers)

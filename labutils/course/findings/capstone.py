@@ -4,13 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    INCONCLUSIVE,
-    SHOWS,
-    TRY_AGAIN,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import row
 
@@ -63,8 +57,7 @@ def _trick(table: pd.DataFrame, code: str, metric: str, claim: str, threads: int
         sentence = facts.format(top=rival[metric], bottom=tuned[metric])
         return ABSENT, f"{sentence} It is no slower here: memory hides its faults."
     return Ratio(rival, tuned, metric, 1.15).outcome(
-        shows=facts,
-        absent=f"{facts} Here it has no lead to boast of.",
+        shows=facts, absent=f"{facts} Here it has no lead to boast of."
     )
 
 

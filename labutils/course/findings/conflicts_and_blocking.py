@@ -4,12 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.ratios import Ratio, Row
 from labutils.models.loops import LayerCondition
 from labutils.store.tables import DISTURBED, extreme, provenance, row, select
@@ -143,6 +138,5 @@ def stencil(sweeps: pd.DataFrame, threads: int) -> Outcome:
     )
     gain = plain["ns_per_update"] / best["ns_per_update"] - 1
     return Ratio(plain, best, "ns_per_update", 1.08).outcome(
-        shows=f"{times}: {gain:.0%} faster.",
-        absent=f"{times}. {why}",
+        shows=f"{times}: {gain:.0%} faster.", absent=f"{times}. {why}"
     )

@@ -4,13 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    INCONCLUSIVE,
-    NOT_TESTABLE,
-    SHOWS,
-    TRY_AGAIN,
-    Outcome,
-)
+from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.ratios import Ratio, Row, noise
 from labutils.models.contention import split
 from labutils.store.tables import extreme, row, select

@@ -4,14 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    INCONCLUSIVE,
-    NOT_TESTABLE,
-    SHOWS,
-    TRY_AGAIN,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.ratios import Ratio, noise
 from labutils.models.ecm import overlap_shares
 from labutils.models.loops import MEMORY

@@ -4,12 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.ratios import Ratio, Row, disturbance, noise
 from labutils.store.tables import row
 

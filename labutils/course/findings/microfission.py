@@ -4,12 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import extreme, row, select
 
@@ -40,8 +35,7 @@ def gain(packed: pd.DataFrame) -> Outcome:
                 "small loops' own costs use up the gain."
             )
     return Ratio(blocked, fused, _RATE, 1.1).outcome(
-        shows=f"{speed}, although it does more loads and stores.",
-        absent=f"{speed}. {cause}",
+        shows=f"{speed}, although it does more loads and stores.", absent=f"{speed}. {cause}"
     )
 
 

@@ -6,14 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    INCONCLUSIVE,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-    Undecided,
-)
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, Outcome, Undecided
 from labutils.course.ratios import Ratio, Row, disturbance
 from labutils.machine.nodes import NO_PAGE, UNKNOWN_NODE
 from labutils.store.tables import extreme, row, select

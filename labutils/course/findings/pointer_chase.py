@@ -4,12 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.ratios import Ratio, noise
 from labutils.models.levels import find_levels
 from labutils.store.tables import extreme, provenance, row

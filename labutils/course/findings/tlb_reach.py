@@ -4,13 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    NOT_TESTABLE,
-    SHOWS,
-    Outcome,
-    Undecided,
-)
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome, Undecided
 from labutils.course.ratios import Ratio, Row
 from labutils.models.tlb import find_tlb_levels, translation_cost
 from labutils.store.tables import provenance, row

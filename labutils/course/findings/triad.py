@@ -4,12 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    INCONCLUSIVE,
-    SHOWS,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, Outcome
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import extreme, row
 from labutils.units import format_size

@@ -4,13 +4,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import (
-    ABSENT,
-    INCONCLUSIVE,
-    SHOWS,
-    TRY_AGAIN,
-    Outcome,
-)
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.ratios import Ratio
 from labutils.store.tables import row, select
 from labutils.units import format_size
