@@ -1,5 +1,6 @@
 """The long accumulator as a Python object."""
 
+import functools
 import math
 import threading
 from collections.abc import Callable, Iterable
@@ -101,9 +102,7 @@ class Accumulator:
         return f"<Accumulator that rounds to {float(self)!r}>"
 
     def _take(self, tallies: Iterable[Tally]) -> "Accumulator":
-        addition = Tally()
-        for tally in tallies:
-            addition = addition.merged(tally)
+        addition = functools.reduce(Tally.merged, tallies, Tally())
         with self._updating:
             self._tally = self._tally.merged(addition)
         return self

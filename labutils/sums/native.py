@@ -6,10 +6,9 @@ Each function falls back on its twin in `portable` where nothing can be built.
 import ctypes
 import functools
 import threading
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import NDArray
 
 from labutils.errors import Unavailable
 from labutils.native.build import build_shipped
@@ -36,18 +35,14 @@ def tally_products(x: Doubles, y: Doubles) -> Tally:
     """The exact sum of x[i] * y[i]."""
     if (library := _library("exact_simd.c")) is None:
         return portable.tally_products(x, y)
-    words = np.zeros(layout.WORDS, np.uint64)
-    library.accumulator_add_products(*_addresses(words, x, y), ctypes.c_long(len(x)))
-    return Tally.from_bytes(words.astype("<u8").tobytes())
+    return _tally(library.accumulator_add_products, x, y)
 
 
 def tally_values(x: Doubles) -> Tally:
     """The exact sum of x[i]."""
     if (library := _library("exact_simd.c")) is None:
         return portable.tally_values(x)
-    words = np.zeros(layout.WORDS, np.uint64)
-    library.accumulator_add_values(*_addresses(words, x), ctypes.c_long(len(x)))
-    return Tally.from_bytes(words.astype("<u8").tobytes())
+    return _tally(library.accumulator_add_values, x)
 
 
 def kahan_dot(x: Doubles, y: Doubles) -> float:
@@ -55,11 +50,13 @@ def kahan_dot(x: Doubles, y: Doubles) -> float:
     if (library := _library("dot.c")) is None:
         return portable.kahan_dot(x, y)
     library.dot_kahan_simd.restype = ctypes.c_double
-    return float(library.dot_kahan_simd(*_addresses(x, y), ctypes.c_long(len(x))))
+    return float(library.dot_kahan_simd(x.ctypes, y.ctypes, ctypes.c_long(len(x))))
 
 
-def _addresses(*arrays: NDArray[Any]) -> list[ctypes.c_void_p]:
-    return [ctypes.c_void_p(array.ctypes.data) for array in arrays]
+def _tally(add: Callable[..., object], *arrays: Doubles) -> Tally:
+    words = np.zeros(layout.WORDS, np.uint64)
+    add(words.ctypes, *(array.ctypes for array in arrays), ctypes.c_long(len(arrays[0])))
+    return Tally.from_bytes(words.astype("<u8").tobytes())
 
 
 @functools.cache
