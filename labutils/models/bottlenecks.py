@@ -27,13 +27,11 @@ def diagnose(
     if cores < 1 or not (alone_gb_per_s >= 0 and chip_gb_per_s > 0):
         raise InputError("It takes at least one core, and bandwidths above zero.")
     share_gb_per_s = chip_gb_per_s / cores
-    bandwidth = (
-        YES if alone_gb_per_s > LEAST_EXCESS * share_gb_per_s else NO,
-        f"wants {alone_gb_per_s:.1f} GB/s, share {share_gb_per_s:.1f}",
-    )
+    starved = YES if alone_gb_per_s > LEAST_EXCESS * share_gb_per_s else NO
+    wants = f"wants {alone_gb_per_s:.1f} GB/s, share {share_gb_per_s:.1f}"
     suspects = {
         "L3 capacity": (*_rise(l3_miss_ratio), "block; drop temporary arrays"),
-        "bandwidth": (*bandwidth, "reuse data; recompute, not store"),
+        "bandwidth": (starved, wants, "reuse data; recompute, not store"),
         "DRAM pages": (*_rise(page_miss_ratio), "fewer streams at a time"),
     }
     table = pd.DataFrame.from_dict(suspects, "index", columns=["guilty", "evidence", "remedy"])

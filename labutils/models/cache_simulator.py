@@ -1,11 +1,10 @@
 """A set-associative cache that evicts its least recently used block. A TLB is one whose blocks are pages."""
 
-import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
+import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
@@ -13,13 +12,12 @@ from labutils.errors import InputError
 from labutils.machine import Machine
 
 
-def _simulate(
-    blocks: NDArray[np.int64], held: NDArray[np.int64], missed: NDArray[np.bool_]
-) -> None:
+@numba.njit()
+def _simulate(blocks: NDArray[np.int64], held: NDArray[np.int64]) -> NDArray[np.bool_]:
     """Each row of `held` is a set, with its most recently used block first."""
     sets, ways = held.shape
-    for n in range(len(blocks)):
-        block = blocks[n]
+    missed = np.empty(len(blocks), np.bool_)
+    for n, block in enumerate(blocks):
         row, way = block % sets, 0
         while way < ways - 1 and held[row, way] != block:
             way += 1
@@ -27,13 +25,7 @@ def _simulate(
         for older in range(way, 0, -1):  # on a miss, this overwrites the last and oldest
             held[row, older] = held[row, older - 1]
         held[row, 0] = block
-
-
-@functools.cache
-def _compiled() -> Any:
-    import numba  # slow to import, so not before the first simulation
-
-    return numba.njit(_simulate)
+    return missed
 
 
 @dataclass(frozen=True)
@@ -60,9 +52,7 @@ class Cache:
         if trace.dtype.kind not in "iu" or not trace.size or trace.min() < 0:
             raise InputError("Give one or more addresses, as whole numbers of bytes from 0 up.")
         blocks = (trace // np.array(self.block_bytes)).astype(np.int64, copy=False)
-        missed = np.empty(trace.size, np.bool_)
-        _compiled()(blocks, np.full((self.sets, self.ways), -1, np.int64), missed)
-        return missed
+        return _simulate(blocks, np.full((self.sets, self.ways), -1, np.int64))
 
     def steady_miss_share(self, addresses: ArrayLike) -> float:
         """The share that miss in a loop that goes over these addresses again and again."""

@@ -5,14 +5,15 @@ All times are cycles per line of work: the iterations that use up 64 bytes of ea
 
 import itertools
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import pandas as pd
 
-from labutils.errors import InputError
+from labutils.errors import InputError, MissingRowError
 from labutils.models import loops
 from labutils.models.loops import LINE_BYTES, MEMORY, Loop
-from labutils.store.tables import labelled, modelled, provenance
+from labutils.store.tables import derived, modelled, plain, row, select
 
 
 @dataclass(frozen=True, repr=False)
@@ -29,15 +30,13 @@ class Parts:
 
     def serial(self) -> dict[str, float]:
         """Cycles with the data in each level, if only arithmetic overlaps with moving data."""
-        sums = itertools.accumulate(self.links.values(), initial=self.loads)
-        return self._by_level(list(sums))
+        return self._by_level(itertools.accumulate([self.loads, *self.links.values()]))
 
     def overlapped(self) -> dict[str, float]:
         """Cycles with the data in each level, if everything goes on at once."""
-        slowest = itertools.accumulate(self.links.values(), max, initial=self.loads)
-        return self._by_level(list(slowest))
+        return self._by_level(itertools.accumulate([self.loads, *self.links.values()], max))
 
-    def _by_level(self, data_cycles: list[float]) -> dict[str, float]:
+    def _by_level(self, data_cycles: Iterable[float]) -> dict[str, float]:
         pairs = zip(["L1", *self.links], data_cycles, strict=True)
         return {level: max(self.arithmetic, cycles) for level, cycles in pairs}
 
@@ -61,20 +60,20 @@ class Core:
     @classmethod
     def measured(cls, timings: pd.DataFrame, probe: pd.DataFrame | None = None) -> "Core":
         """From `lab.run("loops")` and, for the overlap, `lab.run("overlap")`."""
-        read, update = (
-            loops.calibration_rows(timings, name)["cycles_per_line"] for name in ("read", "update")
-        )
+        read = loops.calibration_rows(timings, "read")["cycles_per_line"]
+        update = loops.calibration_rows(timings, "update")["cycles_per_line"]
+        caches = loops.caches_in(timings)
+        for level in caches:
+            select(timings, kernel="read", level=level)  # each link needs its price
         clock_ghz = float(timings["clock_ghz"].iloc[0])
-        shares = [] if probe is None else [overlap_shares(probe)]
-        return cls(
-            clock_ghz,
-            float(loops.rows_of(timings, "peak")["gflop_per_s"].max()) / clock_ghz,
-            loops.caches_in(timings),
-            _plain(read),
-            _plain((update - read).clip(lower=0)),
-            _plain(shares[0].set_index("level")["overlap"]) if shares else {},
-            loops.doubts_in(timings[timings["kernel"].isin(["read", "update"])], *shares),
-        )
+        flops_per_cycle = float(loops.rows_of(timings, "peak")["gflop_per_s"].max()) / clock_ghz
+        prices = plain(read.to_dict()), plain((update - read).clip(lower=0).to_dict())
+        overlap, doubts = {}, loops.doubts_in(timings[timings["kernel"].isin(["read", "update"])])
+        if probe is not None:
+            shares = overlap_shares(probe)
+            overlap = dict(zip(shares["level"], shares["overlap"], strict=True))
+            doubts |= loops.doubts_in(shares)
+        return cls(clock_ghz, flops_per_cycle, caches, *prices, overlap, doubts)
 
     @classmethod
     def from_widths(
@@ -119,10 +118,9 @@ class Core:
 
     def predict(self, loop: Loop, in_core: tuple[float, float] | None = None) -> pd.DataFrame:
         """Cycles with the data in each level: serial, overlapped, and weighted by `overlap`."""
-        table = pd.DataFrame({
-            "serial": self.parts(loop, in_core).serial(),
-            "overlapped": self.parts(loop, in_core, overlapping=True).overlapped(),
-        })  # fmt: skip
+        serial = self.parts(loop, in_core).serial()
+        overlapped = self.parts(loop, in_core, overlapping=True).overlapped()
+        table = pd.DataFrame({"serial": serial, "overlapped": overlapped})
         share = pd.Series({level: self.overlap.get(level, 0.0) for level in table.index})
         table["predicted"] = share * table["overlapped"] + (1 - share) * table["serial"]
         return modelled(table.reset_index(names="level"), "the ECM model")
@@ -138,7 +136,7 @@ class Core:
         rows["measured"] = self._cycles(loop, rows)
         rows = rows.merge(self.predict(loop, in_core), on="level").assign(loop=loop.name)
         rows["gap"] = rows["measured"] / rows["predicted"] - 1
-        return labelled(loops.with_doubts(rows, self.doubts), **provenance(timings))
+        return derived(loops.with_doubts(rows, self.doubts), timings)
 
     def compare_himeno(self, timings: pd.DataFrame) -> pd.DataFrame:
         """`compare` for each variant in `lab.run("himeno")`, from memory, given its time in L1.
@@ -146,19 +144,19 @@ class Core:
         That time is taken to be all loads. The interleaved layout loads what the separate one does,
         and what it takes beyond that is shuffling, which overlaps as arithmetic does.
         """
-        levels = timings.get("level", pd.Series("", timings.index))
-        if not (levels == "L1").any():
-            raise InputError('This needs the timings in L1 too. Pass lab.run("himeno").')
-        in_l1 = self._cycles(loops.himeno(3, 3), timings[levels == "L1"].set_index("variant"))
+        if "L1" not in list(timings.get("level", [])):
+            raise MissingRowError('This needs the timings in L1 too. Pass lab.run("himeno").')
+        in_l1 = select(timings, level="L1")
+        in_l1 = in_l1.assign(cycles=self._cycles(loops.himeno(3, 3), in_l1))
         tables = []
-        for variant, rows in timings[levels == MEMORY].groupby("variant", sort=False):
-            whole = loads = in_l1[str(variant)]
+        for variant, rows in select(timings, level=MEMORY).groupby("variant", sort=False):
+            whole = loads = row(in_l1, level="L1", variant=variant)["cycles"]
             if variant == "interleaved":
-                loads = min(whole, in_l1.get("separate", whole))
+                loads = min([whole, *in_l1.loc[in_l1["variant"] == "separate", "cycles"]])
             loop = loops.himeno(rows["nj"].iloc[0], rows["nk"].iloc[0])
             table = self.compare(loop, rows, (whole, loads))
             tables.append(table.assign(loop=f"Himeno, {variant}", in_l1=whole))
-        return labelled(pd.concat(tables, ignore_index=True), **provenance(timings))
+        return derived(pd.concat(tables, ignore_index=True), timings)
 
     def _cycles(self, loop: Loop, rows: pd.DataFrame) -> "pd.Series[float]":
         """By the model's own clock, so that an error in the clock cancels out of a gap."""
@@ -169,14 +167,12 @@ class Core:
 def overlap_bounds(probe: pd.DataFrame) -> pd.DataFrame:
     """An `overlap` table's rows beyond L1, with what `serial` and `overlapped` would give."""
     in_l1 = probe[probe["level"] == "L1"].set_index("extra")["cycles_per_line"]
-    rows = probe[probe["level"] != "L1"].copy()
-    if rows.empty or 0 not in in_l1.index or len(in_l1) < 2:
-        raise InputError("This needs L1 and a further level, with extra=0 and a larger value.")
+    rows = probe[probe["level"] != "L1"]
     alone = rows["level"].map(rows[rows["extra"] == 0].set_index("level")["cycles_per_line"])
+    if rows.empty or alone.isna().any() or 0 not in in_l1.index or len(in_l1) < 2:
+        raise MissingRowError("This needs L1 and a further level, with extra=0 and a larger value.")
     busy = rows["extra"].map(in_l1)
-    rows["serial"] = alone + busy - in_l1[0]
-    rows["overlapped"] = alone.clip(lower=busy)
-    return rows
+    return rows.assign(serial=alone + busy - in_l1[0], overlapped=alone.clip(lower=busy))
 
 
 def overlap_shares(probe: pd.DataFrame) -> pd.DataFrame:
@@ -196,7 +192,3 @@ def memory_cycles(lines: float, clock_ghz: float, gb_per_s: float) -> float:
 def saturating_cores(one_core_cycles: float, busy_cycles: float) -> int:
     """The fewest cores that keep memory busy, if each does so for `busy_cycles` of its time."""
     return math.ceil(one_core_cycles / busy_cycles)
-
-
-def _plain(values: "pd.Series[float]") -> dict[str, float]:
-    return {str(level): float(value) for level, value in values.items()}

@@ -23,8 +23,6 @@ def simulate_requests(
             free_ns = started_ns + line_bytes / peak_gb_per_s
             asks_ns[slot] = started_ns + latency_ns
             rows.append((slot + 1, asked_ns, started_ns, asks_ns[slot]))
-    return modelled(
-        pd.DataFrame(rows, columns=["slot", "asked_ns", "started_ns", "arrived_ns"]),
-        f"{line_bytes}-byte lines, an idle latency of {latency_ns:g} ns, and a memory that "
-        f"delivers at most {peak_gb_per_s:g} GB/s",
-    )
+    table = pd.DataFrame(rows, columns=["slot", "asked_ns", "started_ns", "arrived_ns"])
+    lines = f"{line_bytes}-byte lines, an idle latency of {latency_ns:g} ns"
+    return modelled(table, f"{lines}, and a memory that delivers at most {peak_gb_per_s:g} GB/s")

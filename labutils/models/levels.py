@@ -4,7 +4,7 @@ from statistics import median
 
 import pandas as pd
 
-from labutils.store.tables import provenance
+from labutils.store.tables import derived
 
 _FLAT = 1.3  # a point within this factor of a plateau is on it
 _DISTINCT = 1.7  # plateaus closer than this are one level, tilted by TLB misses
@@ -24,12 +24,8 @@ def find_levels(curve: pd.DataFrame) -> pd.DataFrame:
             levels[-1] += run
         else:
             levels.append(run)
-    table = pd.DataFrame(
-        [(n, _height(level), level[-1][0]) for n, level in enumerate(levels, start=1)],
-        columns=["level", "ns_per_load", "up_to_bytes"],
-    )
-    table.attrs["provenance"] = provenance(curve)
-    return table
+    rows = [(n, _height(level), level[-1][0]) for n, level in enumerate(levels, start=1)]
+    return derived(pd.DataFrame(rows, columns=["level", "ns_per_load", "up_to_bytes"]), curve)
 
 
 def _height(run: list[tuple[int, float]]) -> float:

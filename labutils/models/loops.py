@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Real
 
 import pandas as pd
 
-from labutils.errors import InputError
-from labutils.store.tables import DISTURBED
+from labutils.errors import InputError, MissingRowError
+from labutils.store.tables import DISTURBED, select
 
 LINE_BYTES = 64  # the unit of account, also on machines with longer lines
 MEMORY = "memory"
@@ -68,8 +68,8 @@ class Loop:
     def streams(self, cache_bytes: float = math.inf) -> tuple[float, float]:
         """The streams that come into a cache of this size from beyond it, and those that leave."""
         extra = sum(c.extra_reads for c in self.conditions if not c.holds(cache_bytes))
-        inward = self.reads + self.updates + self.writes * self.write_allocate + extra
-        return inward, self.writes + self.updates
+        allocated = self.writes if self.write_allocate else 0
+        return self.reads + self.updates + allocated + extra, self.writes + self.updates
 
     def streams_by_level(self, caches: Mapping[str, float]) -> dict[str, tuple[float, float]]:
         """What each level hands towards the core and takes back. For L1, loads and stores."""
@@ -99,14 +99,10 @@ def himeno(nj: int, nk: int, write_allocate: bool = True, share: float | None = 
     `share` is how much of a cache p may count on. By default it shares evenly with the 13 other
     fields: 3/16 for its three layers, as Hager has it, and by the same rule 9/22 for its nine rows.
     """
-    conditions = (
-        LayerCondition("3D", 3 * 4 * nj * nk, extra_reads=2, share=share or 3 / 16),
-        LayerCondition("2D", 9 * 4 * nk, extra_reads=6, share=share or 9 / 22),
-    )
-    return Loop(
-        "Himeno", flops=34, reads=13, writes=1, element_bytes=4, write_allocate=write_allocate,
-        loads=32, conditions=conditions,
-    )  # fmt: skip
+    layers = LayerCondition("3D", 3 * 4 * nj * nk, extra_reads=2, share=share or 3 / 16)
+    rows = LayerCondition("2D", 9 * 4 * nk, extra_reads=6, share=share or 9 / 22)
+    counts = Loop("Himeno", flops=34, reads=13, writes=1, element_bytes=4, loads=32)
+    return replace(counts, write_allocate=write_allocate, conditions=(layers, rows))
 
 
 def caches_in(timings: pd.DataFrame) -> dict[str, float]:
@@ -116,25 +112,25 @@ def caches_in(timings: pd.DataFrame) -> dict[str, float]:
 
 def rows_of(timings: pd.DataFrame, kernel: str) -> pd.DataFrame:
     """One kernel's rows of a `loops` table."""
-    if "kernel" not in timings or not (chosen := timings["kernel"] == kernel).any():
-        raise InputError(f'The table has no timings of {kernel}. Pass that of lab.run("loops").')
-    return timings[chosen]
+    if kernel not in list(timings.get("kernel", [])):
+        remedy = 'Pass that of lab.run("loops").'
+        raise MissingRowError(f"The table has no timings of {kernel}. {remedy}")
+    return select(timings, kernel=kernel)
 
 
 def calibration_rows(timings: pd.DataFrame, kernel: str) -> pd.DataFrame:
     """A kernel's rows by level, which must run from L1 to memory."""
     rows = rows_of(timings, kernel).set_index("level")
     if not {"L1", MEMORY} <= set(rows.index):
-        raise InputError('A model needs timings from L1 to memory. Pass lab.run("loops").')
+        raise MissingRowError('A model needs timings from L1 to memory. Pass lab.run("loops").')
     return rows
 
 
-def doubts_in(*calibrations: pd.DataFrame) -> dict[str, str]:
+def doubts_in(calibration: pd.DataFrame) -> dict[str, str]:
     """The levels at which a model's own timings were disturbed, and why."""
     return {
         row["level"]: f"in the run that the model is built from, {row['reason']}"
-        for table in calibrations
-        for _, row in table.iterrows()
+        for _, row in calibration.iterrows()
         if row.get("verdict") == DISTURBED
     }
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from labutils.errors import InputError
+from labutils.errors import InputError, MissingRowError
 from labutils.models import loops
 from labutils.models.loops import MEMORY, Loop
-from labutils.store.tables import labelled, modelled, provenance
+from labutils.store.tables import derived, modelled, provenance
 
 _YARDSTICKS = {loop.name: loop for loop in (loops.READ, loops.SCHOENAUER)}
 
@@ -32,7 +32,7 @@ class Roofline:
         caches, rates = loops.caches_in(timings), []
         for name in [like] if like else _YARDSTICKS:
             rows = loops.calibration_rows(timings, name)
-            traffic = pd.Series(_traffic_bytes(_YARDSTICKS[name], caches))
+            traffic = _traffic_bytes(_YARDSTICKS[name], caches)
             rates.append(traffic * rows["iterations"] / rows["seconds"] / 1e9)
         best = {str(level): float(rate) for level, rate in pd.DataFrame(rates).max().items()}
         peak = float(loops.rows_of(timings, "peak")["gflop_per_s"].max())
@@ -40,28 +40,23 @@ class Roofline:
 
     def ridge(self, level: str = MEMORY) -> float:
         """The flops per byte at which the two limits meet."""
-        return self.peak_gflop_per_s / self.gb_per_s[level]
+        return self.peak_gflop_per_s / self._bandwidth(level)
 
     def limit(self, flops_per_byte: Any, level: str = MEMORY) -> Any:
         """The most Gflop/s at this intensity, which may be an array."""
-        return np.minimum(self.peak_gflop_per_s, flops_per_byte * self.gb_per_s[level])
+        return np.minimum(self.peak_gflop_per_s, flops_per_byte * self._bandwidth(level))
 
     def predict(self, loop: Loop) -> pd.DataFrame:
         """The limits on a loop whose data lives in each level."""
-        rows = []
-        for level, traffic_bytes in _traffic_bytes(loop, self.caches).items():
-            if level in self.gb_per_s:
-                data_ns = traffic_bytes / self.gb_per_s[level]
-                flops_ns = loop.flops / self.peak_gflop_per_s
-                rows.append({
-                    "level": level,
-                    "traffic_bytes": traffic_bytes,
-                    "flops_per_byte": loop.flops / traffic_bytes,
-                    "limit_gflop_per_s": loop.flops / max(data_ns, flops_ns),
-                    "limit_iterations_per_s": 1e9 / max(data_ns, flops_ns),
-                    "bound_by": "bandwidth" if data_ns > flops_ns else "arithmetic",
-                })  # fmt: skip
-        return modelled(rows, "the roofline")
+        traffic = _traffic_bytes(loop, self.caches)
+        traffic = traffic[traffic.index.isin(self.gb_per_s)]
+        data_ns = traffic / [self.gb_per_s[level] for level in traffic.index]
+        flops_ns = loop.flops / self.peak_gflop_per_s
+        table = pd.DataFrame({"traffic_bytes": traffic, "flops_per_byte": loop.flops / traffic})
+        table["limit_gflop_per_s"] = loop.flops / data_ns.clip(lower=flops_ns)
+        table["limit_iterations_per_s"] = 1e9 / data_ns.clip(lower=flops_ns)
+        table["bound_by"] = np.where(data_ns > flops_ns, "bandwidth", "arithmetic")
+        return modelled(table.reset_index(names="level"), "the roofline")
 
     def compare(self, loop: Loop, timings: pd.DataFrame) -> pd.DataFrame:
         """Timings from `loops`, `himeno` or `lab.sweep`, with their limits and the share reached."""
@@ -69,10 +64,14 @@ class Roofline:
         per_s = rows["iterations"] / rows["seconds"]
         rows["gflop_per_s"] = loop.flops * per_s / 1e9
         rows["share_of_limit"] = per_s / rows["limit_iterations_per_s"]
-        rows = loops.with_doubts(rows.assign(loop=loop.name), self.doubts)
-        return labelled(rows, **provenance(timings))
+        return derived(loops.with_doubts(rows.assign(loop=loop.name), self.doubts), timings)
+
+    def _bandwidth(self, level: str) -> float:
+        if level not in self.gb_per_s:
+            known = ", ".join(self.gb_per_s)
+            raise MissingRowError(f"There is no roof for {level!r}. There are: {known}.")
+        return self.gb_per_s[level]
 
 
-def _traffic_bytes(loop: Loop, caches: dict[str, float]) -> dict[str, float]:
-    streams = loop.streams_by_level(caches)
-    return {level: loop.element_bytes * sum(counts) for level, counts in streams.items()}
+def _traffic_bytes(loop: Loop, caches: dict[str, float]) -> "pd.Series[float]":
+    return loop.element_bytes * pd.DataFrame(loop.streams_by_level(caches)).sum()

@@ -3,6 +3,7 @@
 `nodes` is a list of CPU lists, one for each NUMA node. A team says how many threads run on each.
 """
 
+import itertools
 from collections.abc import Sequence
 
 Team = list[int]
@@ -37,10 +38,5 @@ def round_robin(cpus: Sequence[int], threads: int, skip_mask: int = 0) -> list[i
 
     Bit 0 of the mask stands for the first thread after the main one, as in likwid-pin.
     """
-    places: list[int | None] = []
-    pinned = 0
-    for thread in range(threads):
-        skipped = thread > 0 and skip_mask >> (thread - 1) & 1
-        places.append(None if skipped else cpus[pinned % len(cpus)])
-        pinned += not skipped
-    return places
+    free, skipped = itertools.cycle(cpus), skip_mask << 1  # the main thread is never skipped
+    return [None if skipped >> thread & 1 else next(free) for thread in range(threads)]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from labutils.store.tables import provenance
+from labutils.errors import MissingRowError
+from labutils.store.tables import derived
 
 _LEAST_STEP_CYCLES = 2.5
 _LEVELS = 2
@@ -14,7 +15,7 @@ def translation_cost(chase: pd.DataFrame, layout: str = "small pages") -> pd.Dat
     rows = chase[chase["layout"] == layout].sort_values("lines").reset_index(drop=True)
     control = chase[chase["layout"] == "packed"].drop_duplicates("lines").set_index("lines")
     if rows.empty or control.empty:
-        raise LookupError(f'This needs the layouts "{layout}" and "packed". Measure both.')
+        raise MissingRowError(f'This needs the layouts "{layout}" and "packed". Measure both.')
     cycles = control["cycles_per_load"].reindex(rows["lines"]).to_numpy()
     control_spread = control["spread"].reindex(rows["lines"]).to_numpy()
     extra = rows["cycles_per_load"] - cycles
@@ -43,6 +44,4 @@ def find_tlb_levels(cost: pd.DataFrame) -> pd.DataFrame:
         levels.append((level, pages[edge - 1], pages[edge], height))
         floor, start = height, plateau[-1] + 1
     table = pd.DataFrame(levels, columns=["level", "entries", "fewer_than", "miss_cycles"])
-    table = table.astype({"entries": int, "fewer_than": int, "miss_cycles": float})
-    table.attrs["provenance"] = provenance(cost)
-    return table
+    return derived(table.astype({"entries": int, "fewer_than": int, "miss_cycles": float}), cost)

@@ -13,19 +13,21 @@ from labutils.units import MIB
 from labutils.views.tlb_reach import page_walk
 
 STEPS = {64: 7, 1536: 40}
+CACHES = {512: 10, 8192: 30}  # lines held: cycles for a miss
 
 
 def chase(steps=STEPS, gain=512, share=1.0, gradual=False, **provenance):
     """Caches that end at 512 and 8192 lines, under TLBs of {entries: cycles for a miss}."""
     rows = []
     for lines in size_ladder(16, 16384, 2):
-        cached = 4 + 10 * (lines > 512) + 30 * (lines > 8192)
+        cached = 4 + sum(cycles for held, cycles in CACHES.items() if lines > held)
         for layout, pages in {
             "small pages": lines,
             "packed": 1,
             "huge pages": lines / gain,
         }.items():
-            extra = sum(c * (1 - gradual * e / pages) for e, c in steps.items() if pages > e)
+            outgrown = {entries: cycles for entries, cycles in steps.items() if pages > entries}
+            extra = sum(c * (1 - e / pages) if gradual else c for e, c in outgrown.items())
             rows.append({"lines": lines, "layout": layout, "cycles_per_load": cached + extra})
     return measured(rows, **provenance).assign(page_bytes=4096, huge_page_share=share)
 
@@ -55,8 +57,8 @@ def test_reach():
     assert "No second step" in findings.reach(chase({64: 7})).sentence
     assert findings.reach(chase({})).outcome == ABSENT
     assert findings.reach(disturbed(chase())).outcome == INCONCLUSIVE
-    with pytest.raises(LookupError, match="packed"):
-        findings.reach(chase().query("layout != 'packed'"))
+    uncontrolled = findings.reach(chase().query("layout != 'packed'"))
+    assert uncontrolled.outcome == NOT_TESTABLE and "Measure both" in uncontrolled.sentence
 
 
 @pytest.mark.parametrize(
