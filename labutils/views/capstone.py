@@ -1,12 +1,11 @@
 """Small bar charts side by side: one for each metric that somebody would like you to admire."""
 
-from collections.abc import Mapping
-
 import pandas as pd
-import plotly.graph_objects as go
+from plotly.graph_objects import Bar, Figure
 from plotly.subplots import make_subplots
 
-from labutils.store.tables import DISTURBED
+from labutils.errors import MissingRowError
+from labutils.store.tables import select
 from labutils.views import theme
 from labutils.views.captions import caption
 from labutils.views.figures import keep_figure
@@ -20,7 +19,7 @@ _CLAIMS = {
 _IPC_NOTE = "Instructions are counted in the inner loop's assembly, and flops in the source."
 
 
-def claims(table: pd.DataFrame) -> go.Figure:
+def claims(table: pd.DataFrame) -> Figure:
     """The tuned code beside its best-looking rival, by each of four metrics."""
     panels = {}
     for metric, (heading, rival) in _CLAIMS.items():
@@ -28,12 +27,14 @@ def claims(table: pd.DataFrame) -> go.Figure:
         rows = table[table["code"].isin(["tuned", rival]) & (table["threads"] == threads)]
         if len(rows) == 2 and (metric != "speed_up" or threads > 1):
             panels[heading] = rows.assign(value=rows[metric], label=["tuned", "“improved”"])
+    if not panels:
+        raise MissingRowError('This needs the tuned code and a rival. Pass lab.run("stunts").')
     return _panels(table, panels, 2, "Sales talk: choose a metric, then a code to suit it")
 
 
-def flood(table: pd.DataFrame) -> go.Figure:
+def flood(table: pd.DataFrame) -> Figure:
     """Twelve true charts, of which one matters."""
-    t = table.assign(label=list("ABCDEF")[: len(table)])
+    t = select(table).assign(label=list("ABCDEF")[: len(table)])
     metrics = {
         "Gflop/s": t["gflop_per_s"],
         "IPC": t["ipc"],
@@ -53,24 +54,20 @@ def flood(table: pd.DataFrame) -> go.Figure:
 
 
 def _panels(
-    table: pd.DataFrame, panels: Mapping[str, pd.DataFrame], columns: int, title: str
-) -> go.Figure:
-    rows = -(-len(panels) // columns)
-    figure = make_subplots(rows, columns, subplot_titles=list(panels), vertical_spacing=0.45 / rows)
+    table: pd.DataFrame, panels: dict[str, pd.DataFrame], across: int, title: str
+) -> Figure:
+    rows = -(-len(panels) // across)
+    figure = make_subplots(rows, across, subplot_titles=list(panels), vertical_spacing=0.45 / rows)
     figure.update_annotations(font_size=13)
-    for number, bars in enumerate(panels.values()):
-        place = {"row": number // columns + 1, "col": number % columns + 1}
-        figure.add_bar(
-            x=bars["label"].tolist(), y=bars["value"].tolist(), hovertemplate="%{y:.3g}<extra></extra>",
-            texttemplate="%{y:.3~g}" if len(bars) <= 2 else None, textposition="outside",
-            marker={
-                "color": theme.COLOURS[: len(bars)],
-                "pattern": {"shape": ["/" * (verdict == DISTURBED) for verdict in bars["verdict"]]},
-            },
-            **place,
-        )  # fmt: skip
-        figure.update_yaxes(range=[0, 1.25 * bars["value"].max()], **place)
+    for number, panel in enumerate(panels.values()):
+        place = {"row": number // across + 1, "col": number % across + 1}
+        bars = Bar(x=panel["label"].tolist(), y=panel["value"].tolist(), textposition="outside")
+        bars.marker = theme.hatched(theme.COLOURS[: len(panel)], theme.disturbed(panel))
+        bars.texttemplate = "%{y:.3~g}" if len(panel) <= 2 else None
+        figure.add_trace(bars.update(hovertemplate="%{y:.3g}<extra></extra>"), **place)
+        figure.update_yaxes(range=[0, 1.25 * panel["value"].max()], **place)
     notes = [*caption(table), _IPC_NOTE]
-    notes += ["Hatched bars were disturbed."] * bool((table["verdict"] == DISTURBED).any())
+    if any(theme.disturbed(table)):
+        notes.append(theme.HATCHED_NOTE)
     figure.update_layout(showlegend=False)
     return keep_figure(theme.finish(figure, title, notes, 150 * rows + 40), title)

@@ -16,21 +16,14 @@ def set_occupancy(cache: Cache, addresses: ArrayLike) -> go.Figure:
     wanted = np.bincount(lines % cache.sets, minlength=cache.sets)
     held = np.minimum(wanted, cache.ways)
     figure = go.Figure()
-    figure.add_bar(y=held.tolist(), name="have a place", marker={"color": theme.COLOURS[0]})
-    figure.add_bar(
-        y=(wanted - held).tolist(), name="are too many",
-        marker={"color": theme.COLOURS[1], "pattern": {"shape": "/"}},
-    )  # fmt: skip
-    figure.update_layout(
-        barmode="stack",
-        xaxis={"title": "Set"},
-        yaxis={"title": "Lines", "range": [0, 1.1 * max(len(lines), cache.ways)]},
-    )
+    figure.add_bar(y=held.tolist(), name="have a place", marker_color=theme.COLOURS[0])
+    hatched = {"color": theme.COLOURS[1], "pattern_shape": "/"}
+    figure.add_bar(y=(wanted - held).tolist(), name="are too many", marker=hatched)
+    figure.update_layout(barmode="stack", xaxis_title="Set")
+    figure.update_yaxes(title="Lines", range=[0, 1.1 * max(len(lines), cache.ways)])
     charts.add_guide(figure, f"{cache.ways} ways", cache.ways, vertical=False)
     figure.update_shapes(label={"textposition": "end", "xanchor": "right"})
     title = f"{len(lines)} lines fall into {np.count_nonzero(wanted)} of the {cache.sets} sets"
-    caption = [
-        f"Modelled: a cache of {format_size(cache.capacity_bytes)} with {cache.ways} ways and "
-        f"{cache.block_bytes}-byte lines."
-    ]
+    build = f"{cache.ways} ways and {cache.block_bytes}-byte lines"
+    caption = [f"Modelled: a cache of {format_size(cache.capacity_bytes)} with {build}."]
     return keep_figure(theme.finish(figure, title, caption, 240), title)

@@ -44,7 +44,5 @@ def embed_plotly() -> None:
 
     plotly.io.renderers["labutils_html"] = Html()
     plotly.io.renderers.default = "plotly_mimetype+labutils_html"
-    script = (
-        f"<script>if (!window.Plotly) {{ (function (define) {{ {plotly_script()} }})() }}</script>"
-    )
-    display({"text/html": script, "text/plain": ""}, raw=True)
+    script = f"if (!window.Plotly) {{ (function (define) {{ {plotly_script()} }})() }}"
+    display({"text/html": f"<script>{script}</script>", "text/plain": ""}, raw=True)

@@ -43,37 +43,27 @@ def draw_bits(terms: Sequence[tuple[float, float]], arrived: int | None = None) 
     low, high = used.min(initial=0) - _MARGIN_BITS, used.max(initial=0) + _MARGIN_BITS
     window = (low <= _POWERS) & (high >= _POWERS)
 
-    figure = go.Figure()
-    figure.add_heatmap(**_cells(kinds[arrived - 1 : arrived], _POWERS), xaxis="x2", yaxis="y2")
-    figure.add_heatmap(**_cells(kinds[:arrived, window], _POWERS[window]), ygap=12)
-    figure.add_shape(type="rect", xref="x2", x0=low, x1=high, yref="y2", y0=-0.5, y1=0.5)
+    overview = _cells(kinds[arrived - 1 : arrived], _POWERS).update(xaxis="x2", yaxis="y2")
+    figure = go.Figure([overview, _cells(kinds[:arrived, window], _POWERS[window]).update(ygap=12)])
+    figure.add_shape(theme.rectangle(low, high, -0.5, 0.5, xref="x2", yref="y2"))
     figure.add_shape(type="line", x0=-0.5, x1=-0.5, yref="y domain", y0=0, y1=1, line_dash="dot")
-    figure.update_shapes(line_color=theme.INK, line_width=1)
+    figure.update_shapes(line=theme.pen(theme.INK, 1))
     for number, text in enumerate(sums[:arrived]):
-        figure.add_annotation(
-            text=text, xref="paper", x=1, xanchor="left", xshift=6, y=number, align="left",
-            showarrow=False, font_size=12,
-        )  # fmt: skip
+        theme.add_text(figure, text, 1, number, xref="paper", xanchor="left", xshift=6)
+    figure.update_annotations(align="left", font_size=12)
     for name, colour in _KINDS.values():
         marker = {"symbol": "square", "size": 12, "color": colour}
         figure.add_scatter(x=[None], y=[None], mode="markers", name=name, marker=marker)
 
-    height_px = _OVERVIEW_PX + _ROW_PX * len(terms)
-    bare = {"showgrid": False, "ticks": ""}
-    figure.update_layout(
-        xaxis=_power_axis(low, high) | {"title": "What each bit is worth (the dotted line is the point)"},
-        yaxis=bare | {
-            "domain": [0, 1 - _OVERVIEW_PX / height_px], "range": [len(terms) - 0.5, -0.5],
-            "tickvals": list(range(arrived)),
-            "ticktext": [f"add {x:g} × {y:g} " for x, y in terms[:arrived]],
-        },
-        xaxis2=_power_axis(_POWERS[0], _POWERS[-1]) | {"anchor": "y2"},
-        yaxis2=bare | {
-            "domain": [1 - 35 / height_px, 1 - 10 / height_px], "anchor": "x2", "range": [-0.5, 0.5],
-            "tickvals": [0], "ticktext": ["all of it, now "],
-        },
-        legend={"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"},
-    )  # fmt: skip
+    height_px, layout = _OVERVIEW_PX + _ROW_PX * len(terms), figure.layout
+    steps = [f"add {x:g} × {y:g} " for x, y in terms[:arrived]]
+    below, strip = [0, 1 - _OVERVIEW_PX / height_px], [1 - 35 / height_px, 1 - 10 / height_px]
+    layout.xaxis = _power_axis(low, high)
+    layout.xaxis.title = "What each bit is worth (the dotted line is the point)"
+    layout.yaxis = _row_axis(steps, len(terms) - 0.5, -0.5, domain=below)
+    layout.xaxis2 = _power_axis(_POWERS[0], _POWERS[-1]) | {"anchor": "y2"}
+    layout.yaxis2 = _row_axis(["all of it, now "], -0.5, 0.5, domain=strip) | {"anchor": "x2"}
+    layout.legend = {"orientation": "h", "x": 0, "y": 1, "yanchor": "bottom"}
     title = "Every product has its own place, so nothing is pushed out"
     caption = "Calculated: the bits of lab.Accumulator. The rows enlarge the box in the top strip."
     theme.finish(figure, title, [caption], height_px, left_px=165)
@@ -85,26 +75,20 @@ def draw_cost_and_accuracy(
 ) -> go.Figure:
     """Bars from the `dot` experiment, each beside its method's digits from `dot_error`."""
     notes = [*provenance(speeds).get("notes", []), *provenance(errors).get("notes", [])]
-    figure = charts.chart(
-        labelled(speeds.copy(), notes=notes), "method", "cycles_per_element",
-        title=title, y_title="Cycles per element", lines=lines,
-    )  # fmt: skip
+    speeds = labelled(speeds.copy(), notes=notes)
+    titles: dict[str, Any] = {"title": title, "y_title": "Cycles per element"}
+    figure = charts.chart(speeds, "method", "cycles_per_element", lines=lines, **titles)
     digits = errors.pivot(index="method", columns="condition", values="correct_digits")
     digits = digits.reindex(speeds["method"].unique())
-    figure.add_heatmap(
-        z=digits.to_numpy().tolist(), y=digits.index.tolist(), xaxis="x2",
-        x=[f"10<sup>{math.log10(condition):.0f}</sup>" for condition in digits.columns.to_numpy()],
-        colorscale=theme.HEAT_SCALE, zmin=0, zmax=16, showscale=False, xgap=2, ygap=2,
-        texttemplate="%{z:.0f}", hovertemplate="%{y}: %{z:.1f} digits<extra></extra>",
-    )  # fmt: skip
-    figure.update_layout(
-        xaxis_domain=[0, 0.58],
-        xaxis_range=[0, 1.1 * figure.layout.xaxis.range[1]],  # room for a line's label
-        xaxis2={
-            "domain": [0.63, 1], "anchor": "y", "type": "category", "showgrid": False,
-            "title": "Correct digits, by condition number",
-        },
-    )  # fmt: skip
+    powers = [f"10<sup>{power:.0f}</sup>" for power in digits.columns.map(math.log10)]
+    cells = go.Heatmap(x=powers, y=digits.index.tolist(), z=digits.to_numpy().tolist(), xaxis="x2")
+    cells.update(colorscale=theme.HEAT_SCALE, zmin=0, zmax=16, showscale=False, xgap=2, ygap=2)
+    cells.update(texttemplate="%{z:.0f}", hovertemplate="%{y}: %{z:.1f} digits<extra></extra>")
+    layout = figure.add_trace(cells).layout
+    layout.xaxis.domain = [0, 0.58]
+    layout.xaxis.range = [0, 1.1 * layout.xaxis.range[1]]  # room for a line's label
+    layout.xaxis2 = {"domain": [0.63, 1], "anchor": "y", "type": "category", "showgrid": False}
+    layout.xaxis2.title = "Correct digits, by condition number"
     return keep_figure(figure, title)
 
 
@@ -117,19 +101,23 @@ def _bit_kinds(accumulator: Accumulator) -> NDArray[np.int64]:
     return np.where(bits, kinds, _ZERO)
 
 
-def _cells(kinds: NDArray[np.int64], powers: NDArray[np.int64]) -> dict[str, Any]:
-    scale = [(kind / (len(_KINDS) - 1), colour) for kind, (_, colour) in _KINDS.items()]
-    return {
-        "z": kinds.tolist(), "x0": int(powers[0]), "dx": 1, "colorscale": scale, "showscale": False,
-        "zmin": 0, "zmax": len(_KINDS) - 1, "hovertemplate": "worth 2<sup>%{x}</sup><extra></extra>",
-    }  # fmt: skip
+def _cells(kinds: NDArray[np.int64], powers: NDArray[np.int64]) -> go.Heatmap:
+    last = len(_KINDS) - 1
+    scale = [(kind / last, colour) for kind, (_, colour) in _KINDS.items()]
+    cells = go.Heatmap(z=kinds.tolist(), x0=int(powers[0]), dx=1)
+    cells.update(colorscale=scale, zmin=0, zmax=last)
+    return cells.update(showscale=False, hovertemplate="worth 2<sup>%{x}</sup><extra></extra>")
+
+
+def _row_axis(names: list[str], bottom: float, top: float, domain: list[float]) -> dict[str, Any]:
+    ticks = {"tickvals": list(range(len(names))), "ticktext": names}
+    return {"range": [bottom, top], "domain": domain, **ticks, **theme.BARE_AXIS}
 
 
 def _power_axis(low: int, high: int) -> dict[str, Any]:
     """The most significant bit is on the left, as in a written number."""
     step = 2 ** math.ceil(math.log2((high - low) / 9))
     ticks = [power for power in range(low, high + 1) if power % step == 0]
-    return {
-        "range": [high + 0.5, low - 0.5], "showgrid": False, "tickvals": ticks,
-        "ticktext": [f"2<sup>{power}</sup>".replace("-", "−") for power in ticks],
-    }  # fmt: skip
+    texts = [f"2<sup>{power}</sup>".replace("-", "−") for power in ticks]
+    extent = [high + 0.5, low - 0.5]
+    return {"range": extent, "showgrid": False, "tickvals": ticks, "ticktext": texts}

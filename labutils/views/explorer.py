@@ -20,19 +20,17 @@ class Explorer:
         import ipywidgets
 
         self._draw, self._handle = draw, None
+        self.sliders: dict[str, Any] = {}
         defaults = {name: p.default for name, p in inspect.signature(draw).parameters.items()}
-        self.sliders = {
-            name: ipywidgets.SelectionSlider(
+        for name, values in options.items():
+            slider = self.sliders[name] = ipywidgets.SelectionSlider(
                 options=[(_label(name, value), value) for value in values],
                 value=defaults.get(name) if defaults.get(name) in values else values[0],
                 description=name.replace("_", " "),
                 continuous_update=False,
                 style={"description_width": "11em"},
                 layout={"width": "38em", "max_width": "95%"},
-            )  # fmt: skip
-            for name, values in options.items()
-        }
-        for slider in self.sliders.values():
+            )
             slider.observe(self._redraw, "value")
 
     def figure(self, **changes: Any) -> Any:
@@ -56,9 +54,7 @@ class Explorer:
         import ipywidgets
         from IPython.display import display
 
-        positions = ", ".join(
-            f"{s.description} = {_label(name, s.value)}" for name, s in self.sliders.items()
-        )
+        positions = ", ".join(f"{s.description} = {s.label}" for s in self.sliders.values())
         stand_in = f"In a live notebook, sliders change this figure. It is drawn for {positions}."
         show_controls(ipywidgets.VBox(list(self.sliders.values())), stand_in)
         self._handle = display(_bundle(self._first), raw=True, display_id=True)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, Protocol
 
-import plotly.graph_objects as go
+from plotly.graph_objects import Figure
 
 from labutils.store import state
 from labutils.store.digests import digest
@@ -29,7 +29,7 @@ def plot(
     *,
     prediction: Prediction | None = None,
     **options: Any,
-) -> go.Figure:
+) -> Figure:
     """Draw column `y` against column `x`, one series for each value of column `by`.
 
     `data` is a table, or a dict of tables by label. Text in `x` gives bars. Options:
@@ -37,38 +37,32 @@ def plot(
     `lines`, labelled values of y; `marks`, labelled values of x (by default the caches);
     `overlay`, tables from `lab.recorded`, `lab.load` or `lab.import_results`.
     """
-    figure = charts.chart(data, x, y, by, **options)
+    return keep_figure(
+        charts.chart(data, x, y, by, **options), options.get("title", ""), prediction
+    )
+
+
+def keep_figure(figure: Figure, title: str, prediction: Prediction | None = None) -> Figure:
+    """Add the prediction, and save for the hand-in under an id that is the same for every student."""
     if prediction is not None:
-        draw_prediction(figure, prediction)
-    return keep_figure(figure, options.get("title", ""))
+        _draw_prediction(figure, prediction)
+    if keeping and state.is_kept():
+        key = digest(title, (figure.layout.xaxis.title.text, figure.layout.yaxis.title.text))
+        state.keep("figures", key, {"title": title, "figure": figure.to_plotly_json()})
+    return figure
 
 
-def draw_prediction(figure: go.Figure, prediction: Prediction) -> go.Figure:
+def _draw_prediction(figure: Figure, prediction: Prediction) -> None:
     """Draw a committed number as a line, and a committed choice as a note."""
-    value = prediction.value
-    if value is None:
-        return figure
+    if (value := prediction.value) is None:
+        return
     label = f"you predicted {prediction.stated()}"
     vertical = (figure.data[0].type == "bar") != (prediction.axis == "x")
-    logarithmic = figure.layout["xaxis" if vertical else "yaxis"].type == "log"
-    if isinstance(value, str) or prediction.axis is None or (logarithmic and value <= 0):
-        figure.add_annotation(
-            text=theme.as_text(label), font={"color": theme.PREDICTION}, showarrow=False,
-            xref="paper", x=1, xanchor="right", yref="paper", y=0, yanchor="top", yshift=-28,
-        )  # fmt: skip
+    axis = figure.layout["xaxis" if vertical else "yaxis"]
+    if isinstance(value, str) or prediction.axis is None or (axis.type == "log" and value <= 0):
+        place = {"yshift": -28, **theme.FLUSH_RIGHT, **theme.HANGING}
+        theme.add_text(figure, theme.as_text(label), 1, 0, font_color=theme.PREDICTION, **place)
     else:
-        axis = figure.layout["xaxis" if vertical else "yaxis"]
-        if axis.range and not logarithmic:
+        if axis.range and axis.type != "log":
             axis.range = (min(axis.range[0], value), max(axis.range[1], 1.15 * value))
         charts.add_guide(figure, label, value, vertical, theme.PREDICTION)
-    return figure
-
-
-def keep_figure(figure: go.Figure, title: str) -> go.Figure:
-    """Save a figure for the hand-in, under an id that is the same for every student."""
-    if keeping and state.is_kept():
-        axes = (figure.layout.xaxis.title.text, figure.layout.yaxis.title.text)
-        state.keep(
-            "figures", digest(title, axes), {"title": title, "figure": figure.to_plotly_json()}
-        )
-    return figure

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
-from labutils.store.tables import DISTURBED
-from labutils.views import theme
+from labutils.store.tables import select
+from labutils.views import charts, theme
 from labutils.views.captions import caption
-from labutils.views.figures import Prediction, draw_prediction, keep_figure
+from labutils.views.figures import Prediction, keep_figure
 
 
 def heat_map(
@@ -26,43 +26,42 @@ def heat_map(
     The colours cover at least `span`, so that a flat result looks flat.
     """
     (x, x_title), (y, y_title), (value, value_title) = axes.items()
+    charts.require_columns(table, x, y, value)
+    values, disturbed = select(table)[value].to_numpy(), theme.disturbed(table)
+    spreads = table.get("spread", [0.0] * len(table))
     scale = np.log10 if log else np.asarray
-    values = table[value].to_numpy()
     low, high = min([*values, *(span or ())]), max([*values, *(span or ())])
-    disturbed = table.get("verdict", pd.Series("", table.index)) == DISTURBED
-    spreads = table.get("spread", pd.Series(0.0, table.index))
-    colour_bar = {"title": {"text": theme.as_text(value_title), "side": "right"}, "thickness": 14}
+    cells = go.Heatmap(x=_ticks(table[x]), y=_ticks(table[y]), z=scale(values).tolist())
+    cells.update(zmin=float(scale(low)), zmax=float(scale(high)))
+    cells.update(hoverinfo="text", hoverongaps=False)
+    cells.text = [_label(number, bad) for number, bad in zip(values, disturbed, strict=True)]
+    cells.hovertext = [f"{v:.3g} ± {spread:.0%}" for v, spread in zip(values, spreads, strict=True)]
+    cells.colorbar.title = {"text": theme.as_text(value_title), "side": "right"}
     if log:
         ticks = theme.log_axis([low, high])
-        colour_bar |= {"tickvals": scale(ticks["tickvals"]).tolist(), "ticktext": ticks["ticktext"]}
-    names = {column: [_tick(item) for item in table[column]] for column in (x, y)}
-    figure = go.Figure()
-    figure.add_heatmap(
-        x=names[x], y=names[y], z=scale(values).tolist(), zmin=float(scale(low)), zmax=float(scale(high)),
-        text=[f"{_short(number)}{'*' * bad}" for number, bad in zip(values, disturbed, strict=True)],
-        hovertext=[f"{number:.3g} ± {spread:.0%}" for number, spread in zip(values, spreads, strict=True)],
-        texttemplate="%{text}", textfont={"size": 13}, hoverinfo="text", hoverongaps=False,
-        colorscale=theme.HEAT_SCALE, colorbar=colour_bar, xgap=2, ygap=2,
-    )  # fmt: skip
-    grid = {"type": "category", "showgrid": False, "ticks": ""}
-    figure.update_layout(
-        xaxis=grid | {"title": theme.as_text(x_title)},
-        yaxis=grid | {"title": theme.as_text(y_title), "autorange": "reversed"},
-    )
-    notes = caption(table)
-    notes.append(
-        "Hover over a cell for its spread."
-        + " Starred cells were disturbed." * bool(disturbed.any())
-    )
+        cells.colorbar.tickvals = scale(ticks["tickvals"]).tolist()
+        cells.colorbar.ticktext = ticks["ticktext"]
+    figure = grid(cells, x_title, y_title, gap_px=2)
+    notes = [*caption(table), "Hover over a cell for its spread."]
+    if any(disturbed):
+        notes[-1] += " Starred cells were disturbed."
     theme.finish(figure, title, notes, max(260, 40 * table[y].nunique()))
-    if prediction is not None:
-        draw_prediction(figure, prediction)
-    return keep_figure(figure, title)
+    return keep_figure(figure, title, prediction)
 
 
-def _tick(number: float) -> str:
-    return str(Fraction(number).limit_denominator())
+def grid(cells: go.Heatmap, x_title: str, y_title: str, gap_px: int) -> go.Figure:
+    """A figure of cells that show their `text`, with the first row at the top."""
+    cells.update(colorscale=theme.HEAT_SCALE, colorbar_thickness=14, xgap=gap_px, ygap=gap_px)
+    figure = go.Figure(cells.update(texttemplate="%{text}", textfont_size=13))
+    axis = theme.BARE_AXIS | {"type": "category"}
+    figure.update_xaxes(axis, title=theme.as_text(x_title))
+    return figure.update_yaxes(axis, title=theme.as_text(y_title), autorange="reversed")
 
 
-def _short(number: float) -> str:
-    return f"{number:,.0f}" if number >= 10 else f"{number:.2f}"
+def _ticks(numbers: "pd.Series[float]") -> list[str]:
+    return [str(Fraction(number).limit_denominator()) for number in numbers]
+
+
+def _label(number: float, disturbed: bool) -> str:
+    text = f"{number:,.0f}" if number >= 10 else f"{number:.2f}"
+    return f"{text}*" if disturbed else text

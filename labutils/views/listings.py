@@ -5,7 +5,10 @@ import re
 from dataclasses import dataclass
 
 from labutils.errors import InputError
-from labutils.native.build import shipped_source
+from labutils.native.build import shipped_path
+from labutils.paths import KERNELS
+
+_LAST_COMMENT = re.compile(r"(?ms)^(?:/\*(?:(?!\*/).)*\*/\n|(?://[^\n]*\n)+)\Z")
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,9 +40,10 @@ class Listing:
 
 def source(file: str, *functions: str) -> Listing:
     """A kernel file, or the named functions in it with the comments above them."""
-    text = shipped_source(file)
+    path = shipped_path(file)
+    text, title = path.read_text("utf-8"), path.relative_to(KERNELS.parent).as_posix()
     parts = [_function(text, name, file) for name in functions]
-    return Listing("\n\n".join(parts) or text.strip(), "c", f"kernels/{file}")
+    return Listing("\n\n".join(parts) or text.strip(), "c", title)
 
 
 def _function(text: str, name: str, file: str) -> str:
@@ -51,8 +55,5 @@ def _function(text: str, name: str, file: str) -> str:
         depth += 1 if brace[0] == "{" else -1
         if depth == 0:
             break
-    before = text[: head.start()]
-    comment = re.search(
-        r"^(?:/\*(?:(?!\*/).)*\*/\n|(?://[^\n]*\n)+)\Z", before, re.MULTILINE | re.DOTALL
-    )
+    comment = _LAST_COMMENT.search(text[: head.start()])
     return (comment[0] if comment else "") + text[head.start() : head.start() + brace.end()]

@@ -23,29 +23,22 @@ def timeline(in_flight: int = 4, latency_ns: float = 74, peak_gb_per_s: float = 
         ("on its way", "started_ns", "arrived_ns", theme.COLOURS[0]),
         ("queueing", "asked_ns", "started_ns", theme.COLOURS[4]),
     ):
-        figure.add_bar(
-            name=name, orientation="h", y=requests["slot"].tolist(), width=0.7,
-            base=(requests[start] - origin_ns).tolist(), x=(requests[end] - requests[start]).tolist(),
-            marker={"color": colour, "line": {"width": 1.5, "color": "white"}}, hoverinfo="name",
-        )  # fmt: skip
-    figure.add_scatter(
-        name="a line arrives", mode="markers", hoverinfo="name",
-        x=(requests["arrived_ns"] - origin_ns).tolist(), y=requests["slot"].tolist(),
-        marker={"size": 8, "color": "white", "line": {"width": 1.5, "color": theme.INK}},
-    )  # fmt: skip
-    rows = max(in_flight, _LEAST_ROWS)
-    figure.update_layout(
-        barmode="overlay",
-        xaxis={"title": "Time (ns)", "range": [0, _SHOWN_NS]},
-        yaxis={"title": "Request slot", "range": [rows + 0.7, 0.3], "showgrid": False},
-    )
-    figure.update_yaxes(tickvals=list(range(1, in_flight + 1, math.ceil(in_flight / 16))))
+        starts, lengths = requests[start] - origin_ns, requests[end] - requests[start]
+        figure.add_bar(name=name, base=starts.tolist(), x=lengths.tolist(), marker_color=colour)
+    figure.update_traces(orientation="h", width=0.7, marker_line=theme.pen("white", 1.5))
+    arrivals = (requests["arrived_ns"] - origin_ns).tolist()
+    ring = {"size": 8, "color": "white", "line": theme.pen(theme.INK, 1.5)}
+    figure.add_scatter(name="a line arrives", x=arrivals, mode="markers", marker=ring)
+    figure.update_traces(y=requests["slot"].tolist(), hoverinfo="name")
+    figure.update_layout(barmode="overlay", xaxis={"title": "Time (ns)", "range": [0, _SHOWN_NS]})
+    figure.update_yaxes(title="Request slot", range=[max(in_flight, _LEAST_ROWS) + 0.7, 0.3])
+    ticks = list(range(1, in_flight + 1, math.ceil(in_flight / 16)))
+    figure.update_yaxes(tickvals=ticks, showgrid=False)
     last = requests.iloc[-1]
     trip_ns = last["arrived_ns"] - last["asked_ns"]
     queue_ns = last["started_ns"] - last["asked_ns"]
-    title = (
-        f"{in_flight} in flight × {_LINE_BYTES} bytes ÷ {trip_ns:.0f} ns each"
-        f"{f' ({queue_ns:.0f} ns of it queueing)' if queue_ns >= 0.5 else ''}"
-        f" = {in_flight * _LINE_BYTES / trip_ns:.1f} GB/s"
-    )
+    title = f"{in_flight} in flight × {_LINE_BYTES} bytes ÷ {trip_ns:.0f} ns each"
+    if queue_ns >= 0.5:
+        title += f" ({queue_ns:.0f} ns of it queueing)"
+    title += f" = {in_flight * _LINE_BYTES / trip_ns:.1f} GB/s"
     return theme.finish(figure, title, caption(requests))

@@ -18,8 +18,5 @@ def show_controls(controls: Any, stand_in: str) -> None:
     from IPython.display import display
 
     display({"text/html": _WHEN_REOPENED, "text/plain": ""}, raw=True)
-    bundle = controls._repr_mimebundle_()
-    display(
-        bundle | {"text/plain": stand_in, "text/html": f"<em>{html.escape(stand_in)}</em>"},
-        raw=True,
-    )
+    words = {"text/plain": stand_in, "text/html": f"<em>{html.escape(stand_in)}</em>"}
+    display(controls._repr_mimebundle_() | words, raw=True)

@@ -1,6 +1,6 @@
 """A picture of a machine's cores, caches and memory, which stays legible with hundreds of cores."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import plotly.graph_objects as go
 from labutils import places
 from labutils.machine import Machine
 from labutils.machine.topology import Cpu
-from labutils.units import format_size
+from labutils.units import counted, format_size
 from labutils.views import theme
 from labutils.views.figures import keep_figure
 
@@ -50,15 +50,11 @@ def draw_machine(machine: Machine) -> go.Figure:
     spans = {row: (top, top + h) for row, top, h in zip(rows, tops_px, heights_px, strict=True)}
     named = [row for row in rows if row != _CHIP]
     figure = go.Figure(go.Scatter(x=[], y=[]))
-    figure.update_layout(
-        shapes=_shapes(whole, 0, spans, whole.columns),
-        xaxis={"visible": False, "range": [-0.01, 1.01], "fixedrange": True},
-        yaxis={
-            "range": [spans[_MEMORY][1] + 2, -_GAP_PX], "fixedrange": True, "showgrid": False,
-            "showline": False, "ticks": "", "ticktext": named,
-            "tickvals": [sum(spans[row]) / 2 for row in named],
-        },
-    )  # fmt: skip
+    figure.update_layout(shapes=_shapes(whole, 0, spans, whole.columns))
+    figure.update_xaxes(visible=False, range=[-0.01, 1.01], fixedrange=True)
+    figure.update_yaxes(range=[spans[_MEMORY][1] + 2, -_GAP_PX], fixedrange=True, showline=False)
+    middles = [sum(spans[row]) / 2 for row in named]
+    figure.update_yaxes(theme.BARE_AXIS, ticktext=named, tickvals=middles)
     theme.finish(figure, TITLE, _caption(machine, shaded), spans[_MEMORY][1] + _GAP_PX)
     # With no axis below the picture, the caption moves up into its place.
     figure.update_annotations(yshift=-15)
@@ -92,28 +88,23 @@ def _parts(
     row = rows[0]
     caches = [c for c in machine.caches if f"L{c.level}" == row]
     cache_of = {cpu: number for number, cache in enumerate(caches) for cpu in cache.cpus}
-    owners: dict[str, Callable[[Cpu], int | None]] = {
-        _CHIP: lambda cpu: cpu.socket,
-        _CORE: lambda cpu: cpu.core,
-    }
     groups: dict[int | None, list[Cpu]] = {}
     for cpu in cpus:
-        groups.setdefault(owners[row](cpu) if row in owners else cache_of.get(cpu.id), []).append(
-            cpu
-        )
+        owner = {_CHIP: cpu.socket, _CORE: cpu.core}.get(row, cache_of.get(cpu.id))
+        groups.setdefault(owner, []).append(cpu)
     parts = []
     for owner, members in groups.items():
         cores = len({cpu.core for cpu in members})
         if row == _CORE:
-            text = "core" + f"<br>{len(members)} threads" * (len(members) > 1)
+            text = f"core<br>{len(members)} threads" if len(members) > 1 else "core"
             fill = _CORE_FILL if any(cpu.id in ours for cpu in members) else _IDLE_FILL
         elif row == _CHIP:
-            text, fill = f"processor: {_count(cores, 'core')}", "white"
+            text, fill = f"processor: {counted(cores, 'core')}", "white"
         elif owner is None:
             text, fill = "not reported", "white"
         else:
-            text = format_size(caches[owner].size_bytes) + f"<br>shared by {cores}" * (cores > 1)
-            fill = _CACHE_FILL
+            size = format_size(caches[owner].size_bytes)
+            text, fill = f"{size}<br>shared by {cores}" if cores > 1 else size, _CACHE_FILL
         parts.append(_Part(row, text, fill, _parts(machine, members, rows[1:], ours), cores))
     return tuple(parts)
 
@@ -126,9 +117,11 @@ def _folded(part: _Part, outer: int, inner: int) -> _Part:
         drawn = count if count * kind.columns <= most + 1 and kind.cores == 1 else min(count, most)
         shown += [_folded(kind, outer, inner)] * drawn
         if rest := count - drawn:
-            noun = "core" if kind.cores == 1 else "processor" if kind.row == _CHIP else "group"
-            text = f"{rest} more<br>{noun}{'s' * (rest > 1)}<br>like this"
-            text += f"<br>({rest * kind.cores} cores)" * (kind.cores > 1)
+            group = "processor" if kind.row == _CHIP else "group"
+            noun = "core" if kind.cores == 1 else group
+            text = counted(rest, f"more<br>{noun}") + "<br>like this"
+            if kind.cores > 1:
+                text += f"<br>({rest * kind.cores} cores)"
             shown.append(_Part(kind.row, text, "white", left_out=True))
     return replace(part, parts=tuple(shown))
 
@@ -144,37 +137,26 @@ def _shapes(
         top_px = 0
     inset = 0.002 if part.row in (_CHIP, _MEMORY) else 0.008
     place = "bottom center" if is_frame and not part.left_out else "middle center"
-    shapes = [
-        {
-            "type": "rect", "x0": column / columns + inset, "y0": bottom_px, "y1": top_px,
-            "x1": (column + part.columns) / columns - inset, "fillcolor": part.fill, "opacity": 1,
-            "line": {"color": theme.GUIDE, "width": 1, "dash": "dot" if part.left_out else "solid"},
-            "label": {
-                "text": part.text, "textposition": place,
-                "font": {"color": theme.INK, "size": 13 if columns <= 8 else 11},
-            },
-        }
-    ]  # fmt: skip
+    left, right = column / columns + inset, (column + part.columns) / columns - inset
+    box = theme.rectangle(left, right, bottom_px, top_px, fillcolor=part.fill, opacity=1)
+    box["line"] = theme.pen(theme.GUIDE, 1) | {"dash": "dot" if part.left_out else "solid"}
+    font = {"color": theme.INK, "size": 13 if columns <= 8 else 11}
+    shapes = [box | {"label": {"text": part.text, "textposition": place, "font": font}}]
     for upper in part.parts:
         shapes += _shapes(upper, column, spans, columns)
         column += upper.columns
     return shapes
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
 def _caption(machine: Machine, shaded: bool) -> list[str]:
-    recorded = "Recorded, not this machine. " * (places.current_place() == "recording")
-    name = ", ".join(filter(None, [machine.host, machine.cpu_model, "virtual" * machine.virtual]))
+    recorded = "Recorded, not this machine. " if places.current_place() == "recording" else ""
+    names = [machine.host, machine.cpu_model, "virtual" if machine.virtual else ""]
+    name = ", ".join(filter(None, names)) or "unnamed machine"
     cores, ours = machine.physical_cores or 0, len(machine.allowed_cores())
-    facts = f"{_count(cores, 'core')}, {_count(len(machine.cpus), 'hardware thread')}."
+    facts = f"{counted(cores, 'core')}, {counted(len(machine.cpus), 'hardware thread')}."
     if ours < cores:
-        facts += f" You may use {ours} of the cores{'; the others are grey' * shaded}."
+        facts += f" You may use {ours} of the cores{'; the others are grey' if shaded else ''}."
     if machine.cpu_quota:
         facts += f" A quota limits you to the time of {machine.cpu_quota:g} of them."
-    return [
-        f"{recorded}Reported by the operating system, not measured: {name or 'unnamed machine'}.",
-        f"{facts} The boxes are not to scale.",
-    ]
+    source = f"{recorded}Reported by the operating system, not measured: {name}."
+    return [source, f"{facts} The boxes are not to scale."]
