@@ -55,7 +55,7 @@ def test_the_picture_counts_the_lines_without_a_place():
 
 def chains(slow):
     return measured(
-        {"lines": n, "layout": layout, "cycles_per_load": 4 + 10 * (n in where)}
+        {"lines": n, "layout": layout, "cycles_per_load": 14 if n in where else 4}
         for n in range(1, 25)
         for layout, where in (("unpadded", slow), ("padded", ()))
     )
@@ -84,7 +84,8 @@ def test_ways():
 )
 def test_strides(slow, missing, outcome):
     strides = [16, 17, 32, 64]
-    table = measured({"stride_lines": s, "cycles_per_load": 4 + 10 * (s in slow)} for s in strides)
+    rows = [{"stride_lines": s, "cycles_per_load": 14 if s in slow else 4} for s in strides]
+    table = measured(rows)
     model = lab.modelled(
         {"stride_lines": strides, "miss_share": [s in missing for s in strides]}, ""
     )

@@ -93,9 +93,14 @@ def test_a_node_with_an_odd_number_of_cores_still_spreads():
 
 @pytest.mark.parametrize(
     ("name", "most_threads"),
-    [("core_scaling", 128), ("density_scaling", 16), ("loaded_latency", 16),
-     ("strong_and_weak", 16), ("packed_copy", 16)],
-)  # fmt: skip
+    [
+        ("core_scaling", 128),
+        ("density_scaling", 16),
+        ("loaded_latency", 16),
+        ("strong_and_weak", 16),
+        ("packed_copy", 16),
+    ],
+)
 def test_every_call_runs_with_the_big_servers_threads(monkeypatch, name, most_threads):
     """Its threads are folded onto our CPUs, and each point runs once, untimed."""
     ours, sizes = sorted(os.sched_getaffinity(0)), []
@@ -150,11 +155,13 @@ def test_split_undoes_any_slowdown():
 
 def pair(kept, **labels):
     """One core, then four that each keep this share of its speed."""
-    return [
-        {"threads": n, "nodes": 1, "size_bytes": GIB, "speedup": n * share, "gb_per_s": 10 * n * share,
-         "gb_per_s_per_core": 10 * share, "ns_per_word": 1 / share, "seconds": 1 / share} | labels
-        for n, share in ((1, 1), (4, kept))
-    ]  # fmt: skip
+    rows = []
+    for n, share in ((1, 1), (4, kept)):
+        team = {"threads": n, "nodes": 1, "size_bytes": GIB}
+        rates = {"speedup": n * share, "gb_per_s": 10 * n * share, "gb_per_s_per_core": 10 * share}
+        times = {"ns_per_word": 1 / share, "seconds": 1 / share}
+        rows.append(team | rates | times | labels)
+    return rows
 
 
 def copies(kept):

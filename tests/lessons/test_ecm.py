@@ -7,6 +7,7 @@ from labutils.course.findings import ecm as findings
 from labutils.errors import InputError
 from labutils.models import ecm
 from labutils.models.loops import READ, TRIAD, Loop, himeno
+from labutils.store.tables import provenance
 from labutils.units import KIB, MIB
 from labutils.views.ecm import draw_comparison, draw_parts
 
@@ -104,7 +105,7 @@ def test_wrong_tables_are_refused():
 
 def test_every_himeno_variant_is_right_and_compared():
     timings = lab.run("himeno", variant=["separate", "interleaved", "scalar"])
-    assert timings.attrs["provenance"]["checked"]
+    assert provenance(timings)["checked"]
     rows = HASWELL.compare_himeno(timings)
     assert rows["variant"].tolist() == ["separate", "interleaved", "scalar"]
     assert (rows["predicted"] >= rows["in_l1"]).all()

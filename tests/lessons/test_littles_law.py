@@ -7,6 +7,7 @@ from labutils.course.findings import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS
 from labutils.course.findings import littles_law as findings
 from labutils.errors import InputError
 from labutils.models.in_flight import simulate_requests
+from labutils.store.tables import provenance
 from labutils.views.littles_law import timeline
 
 COUNTS = np.array([1, 2, 4, 8, 16, 32])
@@ -97,7 +98,7 @@ def test_mccalpins_plain_loop_keeps_three_to_four_lines_in_flight_everywhere():
 @pytest.mark.parametrize("name", ["parallel_chains", "padded_chains"])
 def test_experiments_are_validated_and_refuse_a_short_cycle(name):
     table = lab.run(name, size="4MiB", chains=4)
-    assert table.attrs["provenance"]["checked"]
+    assert provenance(table)["checked"]
     assert np.allclose(table["ns_per_hop"], 4 * table["ns_per_load"])
     with pytest.raises(InputError, match="at least"):
         lab.run(name, size="64KiB")

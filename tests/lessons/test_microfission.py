@@ -53,10 +53,10 @@ def test_counted():
 def test_marker_cost():
     def table(cost):
         costs = {"none": 0, "clock": cost / 10, "software counter": cost}
-        return measured([
+        return measured(
             {"marker": name, "region_cycles": 100, "taken_cycles": 100 + c, "overhead_cycles": c}
             for name, c in costs.items()
-        ])  # fmt: skip
+        )
 
     assert "over 200,000 cycles" in findings.marker_cost(table(2000)).sentence
     assert findings.marker_cost(table(10)).outcome == ABSENT

@@ -20,6 +20,7 @@ from labutils.measure.bench import Bench
 from labutils.measure.placement import Placer, share_on
 from labutils.models.numa import Server
 from labutils.native import build
+from labutils.store.tables import provenance
 from labutils.units import GIB
 from labutils.views.numa import matrix, page_strips
 
@@ -111,10 +112,9 @@ def test_a_system_that_refuses_numa_calls(monkeypatch):
     monkeypatch.setattr(workspace, "build_shipped", refusing)
     pages = lab.run("page_map")
     present = (pages["node"] != NO_PAGE).groupby(pages["case"], sort=False).mean()
-    assert present.round(1).to_dict() == {
-        "untouched": 0, "quarter written": 0.2, "serial": 1, "parallel": 1
-    }  # fmt: skip
-    assert "refuses mbind" in str(pages.attrs)
+    expected = {"untouched": 0, "quarter written": 0.2, "serial": 1, "parallel": 1}
+    assert present.round(1).to_dict() == expected
+    assert "refuses mbind" in str(provenance(pages))
     assert len(lab.run("numa_matrix", size="1MiB", most_nodes=1)) == 2
     with pytest.raises(Unavailable, match="mbind"):
         lab.run("numa_team", placement="bind", threads=1, size="1MiB")

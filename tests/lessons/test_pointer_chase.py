@@ -58,7 +58,7 @@ def test_order(ns, outcome):
 
 def test_line_size():
     pairs = measured(
-        [{"distance_bytes": d, "ns_per_pair": 5 + 3 * (d >= 64)} for d in (8, 32, 64, 128)]
+        [{"distance_bytes": d, "ns_per_pair": 8 if d >= 64 else 5} for d in (8, 32, 64, 128)]
     )
     assert "64 bytes apart. That is the line size" in findings.line_size(pairs, 64).sentence
     assert "reports 128-byte" in findings.line_size(pairs, 128).sentence

@@ -10,6 +10,7 @@ from labutils.course.findings import prefetch as findings
 from labutils.errors import InputError
 from labutils.experiments import prefetch as orders
 from labutils.experiments.prefetch import Shape
+from labutils.store.tables import provenance
 
 HIS = lab.published("mccalpin_read_versions").query("system == '2-socket Shanghai'")
 HIS_LADDER = HIS.dropna(subset="rung")
@@ -124,7 +125,7 @@ def test_orders_stay_inside_and_visit_no_line_twice(order, count):
 def test_the_ladder_has_mccalpins_rungs_and_changes_one_thing_at_each():
     table = lab.run("prefetch_ladder", size="1MiB")
     assert table["rung"].tolist() == HIS_LADDER["rung"].tolist()
-    assert table.attrs["provenance"]["checked"]
+    assert provenance(table)["checked"]
     knobs = table[["sums", "simd", "pages", "ahead_lines", "interleaved"]]
     assert (knobs != knobs.shift()).sum(axis=1).tolist()[1:] == [1] * 5
 

@@ -13,6 +13,7 @@ from labutils.experiments.roofline import FLOPS
 from labutils.models import loops
 from labutils.models.loops import Loop, himeno
 from labutils.models.roofline import Roofline
+from labutils.store.tables import provenance
 from labutils.units import KIB, MIB
 from labutils.views.roofline import draw_roofline
 
@@ -77,7 +78,7 @@ def test_a_sweep_of_ones_own_is_placed_by_its_size():
 
 def test_the_roof_is_the_better_benchmark():
     timings = lab.run("loops")
-    assert timings.attrs["provenance"]["checked"]
+    assert provenance(timings)["checked"]
     roof = Roofline.measured(timings)
     shares = [
         roof.compare(loop, timings)["share_of_limit"] for loop in (loops.READ, loops.SCHOENAUER)

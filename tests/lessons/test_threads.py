@@ -71,9 +71,13 @@ def test_a_compiler_without_openmp_is_no_failure(monkeypatch):
 
 @pytest.mark.parametrize(
     ("name", "parameters"),
-    [("false_sharing", {"distance": 12}), ("helper_thread", {"skip_mask": 2}),
-     ("core_to_core", {"cpus": 0}), ("openmp_places", {"bind": "spread"})],
-)  # fmt: skip
+    [
+        ("false_sharing", {"distance": 12}),
+        ("helper_thread", {"skip_mask": 2}),
+        ("core_to_core", {"cpus": 0}),
+        ("openmp_places", {"bind": "spread"}),
+    ],
+)
 def test_bad_parameters_are_refused(name, parameters):
     with pytest.raises(InputError):
         lab.run(name, **parameters)
@@ -96,10 +100,13 @@ def patterns(cost):
 
 
 def counters(cost):
+    ns_by_gap = {8: cost, 32: cost, 64: 1, 128: 1}
     return [
-        {"threads": n, "increment": kind, "distance_bytes": gap, "ns_per_step": cost if gap < 64 else 1}
-        for n in (1, 2) for kind in ("plain", "atomic") for gap in (8, 32, 64, 128)
-    ]  # fmt: skip
+        {"threads": n, "increment": kind, "distance_bytes": gap, "ns_per_step": ns}
+        for n in (1, 2)
+        for kind in ("plain", "atomic")
+        for gap, ns in ns_by_gap.items()
+    ]
 
 
 def barriers(cost):
@@ -111,9 +118,9 @@ def barriers(cost):
 
 def triads(cost):
     return [
-        {"threads": p, "openmp": True, "n": n, "ns_per_sweep": n / p + 10 * cost * (p > 1)}
+        {"threads": p, "openmp": True, "n": n, "ns_per_sweep": n / p + overhead_ns}
         for n in (64, 256, 1024, 4096)
-        for p in (1, 2)
+        for p, overhead_ns in ((1, 0), (2, 10 * cost))
     ]
 
 

@@ -11,6 +11,7 @@ from labutils.course.findings import your_machine as findings
 from labutils.errors import InputError
 from labutils.machine import Machine
 from labutils.machine.topology import Cache, Cpu
+from labutils.store.tables import provenance
 from labutils.units import KIB, MIB
 from labutils.views.your_machine import MAX_COLUMNS, draw_machine
 
@@ -76,7 +77,7 @@ def test_noise_keeps_every_run_and_is_never_cached():
     for _ in range(2):
         runs = lab.run("noise", runs=10, additions=1000)
         assert runs["case"].value_counts().tolist() == [10, 10]
-        assert "cached" not in runs.attrs["provenance"]
+        assert "cached" not in provenance(runs)
 
 
 @pytest.mark.parametrize(
