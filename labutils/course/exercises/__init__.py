@@ -1,4 +1,4 @@
-"""Exercises that check themselves. Each topic's module lists its own in `EXERCISES`."""
+"""Exercises that check themselves. Each lesson's module lists its own in `EXERCISES`."""
 
 import difflib
 import functools
@@ -12,9 +12,11 @@ from labutils.store import state
 from labutils.views import cards
 
 _COLOURS = {
-    kinds.SOLVED: cards.GOOD, kinds.ANSWERED: cards.GOOD, kinds.UNTOUCHED: cards.NEUTRAL,
+    kinds.SOLVED: cards.GOOD,
+    kinds.ANSWERED: cards.GOOD,
+    kinds.UNTOUCHED: cards.NEUTRAL,
     kinds.WRONG: cards.BAD,
-}  # fmt: skip
+}
 
 
 @functools.cache
@@ -37,18 +39,15 @@ def check(exercise_id: str, attempt: Any) -> cards.Card:
     mark = _find(exercise_id).judge(attempt)
     earlier = state.recall("exercises", exercise_id) or {}
     message = mark.message
-    if mark.status != kinds.SOLVED:
-        message += f'\n`lab.hint("{exercise_id}")` gives a hint.' * (mark.status != kinds.ANSWERED)
+    if mark.status not in (kinds.SOLVED, kinds.ANSWERED):
+        message += f'\n`lab.hint("{exercise_id}")` gives a hint.'
     if mark.attempt:
         latest = {"status": mark.status, "message": mark.message, "attempt": mark.attempt}
         # Trying something else afterwards does not undo having solved it.
         keeps_solution = earlier.get("status") == kinds.SOLVED and mark.status != kinds.SOLVED
         best = {key: earlier[key] for key in latest} if keeps_solution else latest
-        state.keep(
-            "exercises",
-            exercise_id,
-            best | {"latest": latest, "tries": earlier.get("tries", 0) + 1},
-        )
+        tries = earlier.get("tries", 0) + 1
+        state.keep("exercises", exercise_id, best | {"latest": latest, "tries": tries})
     elif earlier:
         message += f"\nYour earlier attempt is kept ({earlier['status']})."
     return cards.Card(mark.status.capitalize(), message, _COLOURS.get(mark.status, cards.UNSURE))
@@ -56,9 +55,8 @@ def check(exercise_id: str, attempt: Any) -> cards.Card:
 
 def hint(exercise_id: str) -> cards.Card:
     """A nudge."""
-    return cards.Card(
-        "Hint", f'{_find(exercise_id).hint}\n`lab.solution("{exercise_id}")` shows a solution.'
-    )
+    further = f'`lab.solution("{exercise_id}")` shows a solution.'
+    return cards.Card("Hint", f"{_find(exercise_id).hint}\n{further}")
 
 
 def solution(exercise_id: str) -> cards.Card:

@@ -1,23 +1,22 @@
 """Exercises of the capstone."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 from labutils.models.misfit import misfit
 
 _STATIONS, _HOURS = 2048, 1024
+_SHAPES = [(1, 1), (3, 7), (9, 33), (2, 1024), (40, 101)]
 
 
-def _readings(stations: int, hours: int) -> tuple[Any, ...]:
+def _readings(stations: int, hours: int) -> Case:
     random = np.random.default_rng(hours)
     seen, forecast = random.normal(15, 5, (2, stations * hours))
     return seen, forecast, random.uniform(0.5, 3, stations), stations, hours
 
 
-def _timed() -> tuple[Any, ...]:
+def _timed() -> Case:
     return Array(_STATIONS * _HOURS), Array(_STATIONS * _HOURS), Array(_STATIONS), _STATIONS, _HOURS
 
 
@@ -44,9 +43,7 @@ EXERCISES = [
         file="misfit",
         function="misfit",
         reference=misfit,
-        cases=lambda: [
-            _readings(*shape) for shape in ((1, 1), (3, 7), (9, 33), (2, 1024), (40, 101))
-        ],
+        cases=lambda: [_readings(*shape) for shape in _SHAPES],
         timed=_timed,
         hint="Ask five questions. Does the inner loop walk along memory? Is `error` needed? What "
         "does a fresh malloc cost? Which operation could leave the inner loop? What does each "

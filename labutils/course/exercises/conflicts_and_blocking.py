@@ -1,19 +1,16 @@
 """Exercises on conflicts and blocking."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 
-def _matrices(n: int) -> tuple[Any, ...]:
+def _matrices(n: int) -> Case:
     return np.zeros(n * n), np.random.default_rng(n).uniform(1, 2, n * n), n
 
 
-def _transpose(out: NDArray[Any], matrix: NDArray[Any], n: int) -> None:
+def _transpose(out: np.ndarray, matrix: np.ndarray, n: int) -> None:
     out[:] = matrix.reshape(n, n).T.ravel()
 
 

@@ -32,8 +32,10 @@ EXERCISES = [
         title="The contention model with a ceiling",
         reference=seconds_on,
         cases=lambda: [
-            (8, 90.0, 70.0, 10.0, 40.0), (1, 90.0, 70.0, 10.0, 40.0), (3, 90.0, 70.0, 10.0, 40.0),
-            (2, 90.0, 70.0, 5.0, 5.0), (64, 12.0, 0.0, 15.0, 200.0), (64, 0.0, 3.0, 15.0, 200.0),
+            *((cores, 90.0, 70.0, 10.0, 40.0) for cores in (8, 1, 3)),
+            (2, 90.0, 70.0, 5.0, 5.0),
+            (64, 12.0, 0.0, 15.0, 200.0),
+            (64, 0.0, 3.0, 15.0, 200.0),
         ],
         hint="First find what each core gets: an equal share of the ceiling, but never more than it "
         "can draw alone. The memory time grows as that bandwidth shrinks.",
@@ -49,4 +51,4 @@ EXERCISES = [
         "more node-hours and gives the answer much sooner. If it is 1.05 times as fast, the idle "
         "cores nearly double the bill. Either way the lasting cure is to move fewer bytes.",
     ),
-]  # fmt: skip
+]

@@ -2,6 +2,8 @@
 
 from labutils.course.exercises.kinds import Calculation, Exercise, PythonExercise
 
+_PARTS = [(1, 2, [4, 8, 20]), (54.5, 46, [34.2, 34, 78.5]), (12, 2, [5, 3, 9]), (1, 6, [9, 4])]
+
 
 def ecm_cycles(arithmetic: float, loads: float, links: list[float], overlap: bool) -> list[float]:
     cycles = []
@@ -32,16 +34,7 @@ EXERCISES = [
         id="10-combine",
         title="Combine the parts, level by level",
         reference=ecm_cycles,
-        cases=lambda: [
-            (arithmetic, loads, links, overlap)
-            for overlap in (False, True)
-            for arithmetic, loads, links in [
-                (1, 2, [4, 8, 20]),
-                (54.5, 46, [34.2, 34, 78.5]),
-                (12, 2, [5, 3, 9]),
-                (1, 6, [9, 4]),
-            ]
-        ],
+        cases=lambda: [(*parts, overlap) for overlap in (False, True) for parts in _PARTS],
         hint="Data in L1 crosses no link, data in L2 the first, and so on: `links[:depth]`. "
         "Arithmetic enters through a max under both rules.",
         solution="For each level, take the loads and the links up to it. Add them or take the "

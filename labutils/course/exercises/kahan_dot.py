@@ -1,15 +1,14 @@
 """Exercises of the Kahan dot product."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 
-def _cases() -> list[tuple[Any, ...]]:
+def _cases() -> list[Case]:
     """Lengths round the loop's edges, then terms that uncompensated partial sums would drop."""
     arrays = [np.random.default_rng(n).uniform(1, 2, n) for n in (1, 3, 4, 7, 64, 1001)]
     arrays.append(np.concatenate([np.ones(64), np.full(100_003, 5e-17)]))

@@ -20,6 +20,9 @@ from labutils.own_code import kernel, timing
 SOLVED, UNTOUCHED, WRONG, SLOW = "solved", "not solved yet", "not right yet", "correct, but slow"
 INCONCLUSIVE, ANSWERED = "correct; speed inconclusive", "answer saved"
 _MAX_ANSWER_CHARACTERS = 20_000
+_AGREES = "It agrees with the reference on every test."
+
+Case = Sequence[Any]  # the arguments of one call
 
 
 @dataclass(frozen=True)
@@ -64,28 +67,22 @@ class Calculation(Exercise):
         if attempt is None or attempt is Ellipsis:
             return Mark(UNTOUCHED, "Replace None with your calculation, and run the cell again.")
         if not isinstance(attempt, Real) or not math.isfinite(attempt):
-            return Mark(
-                WRONG,
-                f"The answer is one number, without its unit; this is {attempt!r:.60}.",
-                f"{attempt!r:.200}",
-            )
+            message = f"The answer is one number, without its unit; this is {attempt!r:.60}."
+            return Mark(WRONG, message, f"{attempt!r:.200}")
         text = f"{float(attempt):.6g} {self.unit}".strip()
         if math.isclose(attempt, self.answer, rel_tol=self.tolerance):
             return Mark(SOLVED, f"{text} is right.", text)
+        return Mark(WRONG, self._advice(float(attempt), text), text)
+
+    def _advice(self, number: float, text: str) -> str:
         for slip, advice in self.mistakes.items():
-            if math.isclose(attempt, slip, rel_tol=self.tolerance):
-                return Mark(WRONG, advice, text)
-        ratio = float(attempt) / self.answer
+            if math.isclose(number, slip, rel_tol=self.tolerance):
+                return advice
+        ratio = number / self.answer
         power = math.log10(ratio) if ratio > 0 else 0
         if round(power) and abs(power - round(power)) < 0.005:
-            return Mark(
-                WRONG,
-                f"{text} has the right digits, but is off by a power of ten. Check the units.",
-                text,
-            )
-        return Mark(
-            WRONG, f"{text} is too {'large' if float(attempt) > self.answer else 'small'}.", text
-        )
+            return f"{text} has the right digits, but is off by a power of ten. Check the units."
+        return f"{text} is too {'large' if number > self.answer else 'small'}."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,7 +90,7 @@ class PythonExercise(Exercise):
     """A Python or numba function, which must return what `reference` does on every case."""
 
     reference: Callable[..., Any]
-    cases: Callable[[], Sequence[Sequence[Any]]]
+    cases: Callable[[], Sequence[Case]]
     rtol: float = 1e-9
 
     def judge(self, attempt: Any) -> Mark:
@@ -109,12 +106,9 @@ class PythonExercise(Exercise):
             except WrongResultError as error:
                 return Mark(WRONG, f"For the arguments {_sketch(case)}, {error}", text)
             except Exception as error:  # the reader's code may raise anything
-                return Mark(
-                    WRONG,
-                    f"For the arguments {_sketch(case)}: {type(error).__name__}: {error}",
-                    text,
-                )
-        return Mark(SOLVED, "It agrees with the reference on every test.", text)
+                failure = f"{type(error).__name__}: {error}"
+                return Mark(WRONG, f"For the arguments {_sketch(case)}: {failure}", text)
+        return Mark(SOLVED, _AGREES, text)
 
     def solution_code(self) -> str:
         return _source_of(self.reference)
@@ -131,8 +125,8 @@ class CodeExercise(Exercise):
     file: str
     function: str
     reference: Callable[..., Any]
-    cases: Callable[[], Sequence[Sequence[Any]]]
-    timed: Callable[[], Sequence[Any]] | None = None
+    cases: Callable[[], Sequence[Case]]
+    timed: Callable[[], Case] | None = None
     rtol: float = 1e-9
     slack: float = 1.3
     flags: str = ""
@@ -146,12 +140,13 @@ class CodeExercise(Exercise):
     def judge(self, attempt: Any) -> Mark:
         if not isinstance(attempt, kernel.Kernel | kernel.CFunction):
             return Mark(WRONG, "Pass the name that follows %%kernel in the cell above.")
-        text = " ".join(["//", *attempt.flags]) * bool(attempt.flags) + attempt.source
+        text = attempt.source
+        if attempt.flags:
+            text = f"// {' '.join(attempt.flags)}{text}"
         unchanged = code_only(attempt.source) == code_only(self.starter_code())
         if unchanged and list(attempt.flags) == self.flags.split():
-            return Mark(
-                UNTOUCHED, "This is still the starter. Change the C, run its cell, then this one."
-            )
+            advice = "This is still the starter. Change the C, run its cell, then this one."
+            return Mark(UNTOUCHED, advice)
         try:
             mine = attempt[self.function] if isinstance(attempt, kernel.Kernel) else attempt
         except KeyError:
@@ -168,7 +163,7 @@ class CodeExercise(Exercise):
             except KernelError as error:
                 return Mark(WRONG, f"For the arguments {_sketch(case)}:\n{error}", text)
         if self.timed is None:
-            return Mark(SOLVED, "It agrees with the reference on every test.", text)
+            return Mark(SOLVED, _AGREES, text)
         ours = kernel.compile(self.solution_code(), self.flags)[self.function]
         table = timing.sweep({"yours": mine, "solution": ours}, self.timed, fresh=True)
         yours, best = table.iloc[0], table.iloc[1]
@@ -190,9 +185,10 @@ def _source_of(function: Any) -> str:
         return repr(function)
 
 
-def _sketch(case: Sequence[Any]) -> str:
+def _sketch(case: Case) -> str:
     def short(value: Any) -> str:
-        size = value.count if isinstance(value, Array) else getattr(value, "size", 1)
-        return f"array of {size}" if size != 1 or isinstance(value, Array) else f"{value!s:.60}"
+        if isinstance(value, Array):
+            return f"array of {value.count}"
+        return f"{value!s:.60}" if getattr(value, "size", 1) == 1 else f"array of {value.size}"
 
     return f"({', '.join(map(short, case))})"

@@ -1,14 +1,11 @@
 """Exercises of Little's Law."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 
 
-def _walkers(nodes: int, walkers: int, hops: int) -> tuple[Any, ...]:
+def _walkers(nodes: int, walkers: int, hops: int) -> Case:
     """One random cycle, and walkers spaced evenly along it."""
     order = np.random.default_rng(nodes).permutation(nodes).astype("int32")
     following = np.empty_like(order)
@@ -16,7 +13,7 @@ def _walkers(nodes: int, walkers: int, hops: int) -> tuple[Any, ...]:
     return following, order[np.arange(walkers) * nodes // walkers], walkers, hops
 
 
-def _walk_all(following: NDArray[Any], place: NDArray[Any], walkers: int, hops: int) -> None:
+def _walk_all(following: np.ndarray, place: np.ndarray, walkers: int, hops: int) -> None:
     for _ in range(hops):
         place[:] = following[place]
 

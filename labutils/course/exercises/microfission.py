@@ -1,21 +1,19 @@
 """Exercises of microfission."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 ARRAYS = 48
-_TIMED_POINTS = 200_024  # no power of two: the trouble is streams, not cache sets
+_TIMED_N = 200_024  # no power of two: the trouble is streams, not cache sets
 
 
-def _mix(out: Any, x: Any, weight: Any, n: int) -> None:
+def _mix(out: np.ndarray, x: np.ndarray, weight: np.ndarray, n: int) -> None:
     out[:] = weight @ x.reshape(ARRAYS, n)
 
 
-def _mix_case(n: int) -> tuple[Any, ...]:
+def _mix_case(n: int) -> Case:
     random = np.random.default_rng(n)
     return np.full(n, -1.0), random.uniform(1, 2, ARRAYS * n), random.uniform(1, 2, ARRAYS), n
 
@@ -28,10 +26,9 @@ EXERCISES = [
         unit="%",
         tolerance=0.03,
         mistakes={
-            100
-            * (63 / 64) ** 11: "That is one core alone. All eight cores' streams share the banks.",
-            100 * (63 / 64) ** 7: "That is one stream a core: what microfission would give.",
-            100 - 100 * (63 / 64) ** 95: "That is the share that miss.",
+            84.09: "That is one core alone. All eight cores' streams share the banks.",
+            89.56: "That is one stream a core: what microfission would give.",
+            77.6: "That is the share that miss.",
             100 * 64 / 96: "Streams do not get a bank each: they land in random ones, and collide.",
         },
         hint="Count the streams of all cores. Each of the others must stay out of your bank.",
@@ -45,12 +42,7 @@ EXERCISES = [
         function="mix",
         reference=_mix,
         cases=lambda: [_mix_case(n) for n in (1, 7, 64, 4099)],
-        timed=lambda: (
-            Array(_TIMED_POINTS),
-            Array(ARRAYS * _TIMED_POINTS),
-            Array(ARRAYS),
-            _TIMED_POINTS,
-        ),
+        timed=lambda: (Array(_TIMED_N), Array(ARRAYS * _TIMED_N), Array(ARRAYS), _TIMED_N),
         slack=1.5,
         hint="Take a block of `out` that fits in L1 or L2. Clear it, add the arrays to it one or a "
         "few at a time, and only then go on to the next block. The last block may be short.",

@@ -1,17 +1,15 @@
 """Exercises of the NUMA lesson."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 
 
-def _own_rows(grid: Any, rows: int, columns: int, thread: int, threads: int) -> None:
+def _own_rows(grid: np.ndarray, rows: int, columns: int, thread: int, threads: int) -> None:
     grid[rows * thread // threads * columns : rows * (thread + 1) // threads * columns] = 1
 
 
-def _calls() -> list[tuple[Any, ...]]:
+def _calls() -> list[Case]:
     """Every thread's call, on grids whose rows divide evenly, unevenly, and not at all."""
     return [
         (np.zeros(rows * columns), rows, columns, thread, threads)

@@ -1,13 +1,11 @@
 """Exercises of the pointer chase."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 
 
-def _linked_list(count: int) -> tuple[Any, ...]:
+def _linked_list(count: int) -> Case:
     """Values, and links that visit them all in random order from node 0."""
     random = np.random.default_rng(count)
     order = np.concatenate([[0], 1 + random.permutation(count - 1)])

@@ -1,23 +1,20 @@
 """Exercises of the prefetch strategies."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 _TIMED_SLOTS = 1 << 23
 
 
-def _look_up_all(table: NDArray[Any], size: int, n: int) -> float:
+def _look_up_all(table: np.ndarray, size: int, n: int) -> float:
     mixed = np.arange(n, dtype="uint64") * np.uint64(0x9E3779B97F4A7C15)
     slots = (mixed >> np.uint64(32)) * np.uint64(size) >> np.uint64(32)
     return float(np.polyval(np.ones(32), table[slots]).sum())
 
 
-def _table(size: int, n: int) -> tuple[Any, ...]:
+def _table(size: int, n: int) -> Case:
     return np.random.default_rng(size).uniform(0, 1, size), size, n
 
 

@@ -1,21 +1,18 @@
 """Exercises of the roofline and the layer conditions."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 _TIMED_COUNT = 1 << 21
 
 
-def _polynomial(y: NDArray[Any], x: NDArray[Any], c: NDArray[Any], count: int) -> None:
+def _polynomial(y: np.ndarray, x: np.ndarray, c: np.ndarray, count: int) -> None:
     y[:] = np.polyval(c, x)
 
 
-def _case(count: int) -> tuple[Any, ...]:
+def _case(count: int) -> Case:
     random = np.random.default_rng(count)
     return np.ones(count), random.uniform(1, 2, count), random.uniform(1, 2, 8), count
 
@@ -26,17 +23,13 @@ EXERCISES = [
         title="The limit of a seven-point stencil",
         answer=20e3 / 40,
         unit="MLUP/s",
-        mistakes={
-            20e3
-            / 24: "That holds while three layers fit. Here they take 24 MB: how many streams of x then?",
-            20e3
-            / 32: "That is four streams. The store to y also reads its line first: write-allocate.",
-            20e3
-            / 16: "That is one stream each for x and y. Check the 3D condition, and write-allocate.",
-            20e3 / 56: "That has the 2D condition broken too, but the rows in use take only 40 kB.",
-            20e3
-            / 64: "That sends every load to memory. Neighbours in one layer come from a cache.",
-            20e3 / 20: "These are doubles, of 8 bytes each.",
+        mistakes={  # from 24, 32, 16, 56, 64 and 20 bytes an update
+            833.3: "That holds while three layers fit. Here they take 24 MB: how many streams of x then?",
+            625: "That is four streams. The store to y also reads its line first: write-allocate.",
+            1250: "That is one stream each for x and y. Check the 3D condition, and write-allocate.",
+            357.1: "That has the 2D condition broken too, but the rows in use take only 40 kB.",
+            312.5: "That sends every load to memory. Neighbours in one layer come from a cache.",
+            1000: "These are doubles, of 8 bytes each.",
         },
         hint="How large are three layers of x? Count the streams of x, add two for y, and multiply by 8.",
         solution="Three layers take 3 × 1000 × 1000 × 8 B = 24 MB, so the 3D condition is broken and x "

@@ -1,18 +1,16 @@
 """Exercises about threads that share cache lines."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 
 
-def _values(count: int) -> tuple[Any, ...]:
+def _values(count: int) -> Case:
     """The counter does not start at zero, so overwriting it is caught."""
     return np.random.default_rng(count).integers(0, 10, count), count, 4, np.array([100])
 
 
-def _count_above(x: Any, n: int, limit: int, count: Any) -> None:
+def _count_above(x: np.ndarray, n: int, limit: int, count: np.ndarray) -> None:
     count += np.count_nonzero(x > limit)
 
 
@@ -24,12 +22,8 @@ EXERCISES = [
         unit="million items a second",
         mistakes={
             64: "That is what 64 threads would do with no counter. How often can its line move?",
-            64
-            * 1000
-            / 1050: "That lets 64 handovers happen at once. A line has one owner at a time.",
-            64
-            * 1000
-            / 50: "All the threads use the same line, so its limit is not multiplied by 64.",
+            60.95: "That lets 64 handovers happen at once. A line has one owner at a time.",
+            1280: "All the threads use the same line, so its limit is not multiplied by 64.",
         },
         hint="Work out two limits: one from the threads' own work, and one from the line.",
         solution="The threads could do 64 items a microsecond, but the line can change hands only "

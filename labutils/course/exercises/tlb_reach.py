@@ -1,20 +1,17 @@
 """Exercises on the TLB."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 
-def _table(rows: int, columns: int) -> tuple[Any, ...]:
+def _table(rows: int, columns: int) -> Case:
     values = np.random.default_rng(rows).integers(0, 1000, rows * columns)
     return np.full(columns, -1), values, rows, columns
 
 
-def _column_totals(totals: NDArray[Any], table: NDArray[Any], rows: int, columns: int) -> None:
+def _column_totals(totals: np.ndarray, table: np.ndarray, rows: int, columns: int) -> None:
     totals[:] = table.reshape(rows, columns).sum(axis=0)
 
 

@@ -1,20 +1,20 @@
 """Exercises of the triad."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 from labutils.measure.arrays import Array
 
 _TIMED_COUNT = 1 << 19
 
 
-def _arrays(count: int) -> tuple[Any, ...]:
+def _arrays(count: int) -> Case:
     return *np.random.default_rng(count).uniform(1, 2, (4, count)), 0.75, count
 
 
-def _blend(a: Any, b: Any, c: Any, d: Any, s: float, count: int) -> None:
+def _blend(
+    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, s: float, count: int
+) -> None:
     a[:] = s * (b + c * d)
 
 

@@ -1,13 +1,11 @@
 """Exercises about timing itself."""
 
-from typing import Any
-
 import numpy as np
 
-from labutils.course.exercises.kinds import Calculation, CodeExercise, Exercise
+from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
 
 
-def _values(count: int, repeats: int) -> tuple[Any, ...]:
+def _values(count: int, repeats: int) -> Case:
     return np.random.default_rng(count).uniform(0, 1, count), count, repeats
 
 
