@@ -1,6 +1,7 @@
 """Predictions, exercises, findings, the profile, sliders and figures."""
 
 import json
+from dataclasses import replace
 
 import plotly.io
 import pytest
@@ -8,7 +9,7 @@ from conftest import disturbed, measured
 
 import labutils as lab
 from labutils.course import findings
-from labutils.course.exercises import all_exercises, kinds
+from labutils.course.exercises import all_exercises, kinds, triad
 from labutils.errors import InputError
 from labutils.places import running
 from labutils.store import state, tables
@@ -66,8 +67,7 @@ def test_damaged_state_is_set_aside_and_not_lost(work, capsys):
 
 
 def test_a_solved_exercise_stays_solved(work):
-    answer = all_exercises()["01-average-latency"].answer
-    headings = [lab.check("01-average-latency", value).heading for value in (answer, 1, None)]
+    headings = [lab.check("01-average-latency", value).heading for value in (3.47, 1, None)]
     assert headings == ["Solved", "Not right yet", "Not solved yet"]
     kept = state.recall("exercises", "01-average-latency")
     assert (kept["status"], kept["tries"]) == (kinds.SOLVED, 2)
@@ -79,19 +79,53 @@ def test_only_a_slip_of_units_is_called_one():
     assert "too large" in exercise.judge(588).message
 
 
+def mark_for(monkeypatch, table):
+    """What a right attempt gets for these timings, when it may take 1.5 times as long."""
+    monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: table)
+    return replace(LIST_TOTAL, slack=1.5).judge(lab.compile(LIST_TOTAL.solution_code()))
+
+
 @pytest.mark.parametrize(
-    ("seconds", "spread", "change", "status"),
+    ("ratio", "spread", "status"),
     [
-        (1.1, 0.01, None, kinds.SOLVED),
-        (5.0, 0.01, None, kinds.SLOW),
-        (1.1 * LIST_TOTAL.slack, 0.2, None, kinds.INCONCLUSIVE),
-        (5.0, 0.01, disturbed, kinds.INCONCLUSIVE),
+        (0.1, 0.01, kinds.SOLVED),
+        (1.5, 0.01, kinds.SOLVED),
+        (1.4, 0.2, kinds.SOLVED),
+        (1.51, 0.01, kinds.INCONCLUSIVE),
+        (1.55, 0.01, kinds.SLOW),
+        (1.75, 0.2, kinds.INCONCLUSIVE),
+        (1.85, 0.2, kinds.SLOW),
     ],
 )
-def test_a_noisy_timing_is_never_a_fail(monkeypatch, seconds, spread, change, status):
-    table = measured([{"seconds": seconds, "spread": spread}, {"seconds": 1.0}])
-    monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: change(table) if change else table)
-    assert LIST_TOTAL.judge(lab.compile(LIST_TOTAL.solution_code())).status == status
+def test_the_mark_follows_from_the_ratio_and_its_noise(monkeypatch, ratio, spread, status):
+    table = measured([{"seconds": 4 * ratio, "spread": spread}, {"seconds": 4.0}])
+    mark = mark_for(monkeypatch, table)
+    assert mark.status == status
+    assert f"takes {ratio:.2f} times as long" in mark.message
+
+
+@pytest.mark.parametrize("ratio", [1.0, 5.0])
+def test_a_disturbed_timing_neither_passes_nor_fails(monkeypatch, ratio):
+    mark = mark_for(monkeypatch, disturbed(measured([{"seconds": ratio}, {"seconds": 1.0}])))
+    assert mark.status == kinds.INCONCLUSIVE and "a rival" in mark.message
+
+
+def test_from_a_recording_an_attempt_is_checked_and_saved_but_not_timed(work):
+    lab.use(where="recording")
+    right = "long list_total(const long *next, const long *value, long n)\n"
+    right += "{ (void)next; long sum = 0; while (n--) sum += value[n]; return sum; }\n"
+    wrong = right.replace("+=", "-=")
+    assert lab.check("01-list-total", lab.compile(wrong)).heading == "Not right yet"
+    card = lab.check("01-list-total", lab.compile(right))
+    assert "cannot be measured from a recording" in card.text
+    kept = state.recall("exercises", "01-list-total")
+    assert (kept["status"], kept["attempt"]) == (kinds.INCONCLUSIVE, right)
+
+
+def test_two_exercises_with_one_id_are_refused(monkeypatch):
+    monkeypatch.setattr(triad, "EXERCISES", [replace(LIST_TOTAL, title="A copy")])
+    with pytest.raises(InputError, match="'01-list-total': 'Sum a linked.*'A copy' in triad.py"):
+        all_exercises.__wrapped__()
 
 
 def test_a_crashing_attempt_is_marked_and_not_raised():

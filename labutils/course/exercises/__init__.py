@@ -21,9 +21,16 @@ _COLOURS = {
 
 @functools.cache
 def all_exercises() -> dict[str, kinds.Exercise]:
-    names = (f"{__name__}.{module.name}" for module in pkgutil.iter_modules(__path__))
-    found = [e for name in names for e in getattr(importlib.import_module(name), "EXERCISES", ())]
-    return {exercise.id: exercise for exercise in sorted(found, key=lambda e: e.id[:2])}
+    found: dict[str, kinds.Exercise] = {}
+    for _, name, _ in pkgutil.iter_modules(__path__):
+        for exercise in getattr(importlib.import_module(f"{__name__}.{name}"), "EXERCISES", ()):
+            if exercise.id in found:
+                raise InputError(
+                    f"Two exercises have the id {exercise.id!r}: {found[exercise.id].title!r}, and "
+                    f"{exercise.title!r} in {name}.py. Give one of them another id."
+                )
+            found[exercise.id] = exercise
+    return dict(sorted(found.items(), key=lambda item: item[0][:2]))
 
 
 def _find(exercise_id: str) -> kinds.Exercise:

@@ -10,7 +10,7 @@ from numbers import Real
 from typing import Any
 
 from labutils.course.ratios import disturbance, noise
-from labutils.errors import KernelError, WrongResultError
+from labutils.errors import KernelError, Unavailable, WrongResultError
 from labutils.measure.arrays import Array
 from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
@@ -165,7 +165,11 @@ class CodeExercise(Exercise):
         if self.timed is None:
             return Mark(SOLVED, _AGREES, text)
         ours = kernel.compile(self.solution_code(), self.flags)[self.function]
-        table = timing.sweep({"yours": mine, "solution": ours}, self.timed, fresh=True)
+        try:
+            table = timing.sweep({"yours": mine, "solution": ours}, self.timed, fresh=True)
+        except Unavailable:  # C that a recording lacks is still called here, but never timed
+            message = "It is right. Its speed cannot be measured from a recording."
+            return Mark(INCONCLUSIVE, message, text)
         yours, best = table.iloc[0], table.iloc[1]
         ratio, margin = yours["seconds"] / best["seconds"], 1 + noise(yours, best)
         speed = f"It is right, and takes {ratio:.2f} times as long as the reference solution"

@@ -12,9 +12,7 @@ def _arrays(count: int) -> Case:
     return *np.random.default_rng(count).uniform(1, 2, (4, count)), 0.75, count
 
 
-def _blend(
-    a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, s: float, count: int
-) -> None:
+def _blend(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, s: float, n: int) -> None:
     a[:] = s * (b + c * d)
 
 
