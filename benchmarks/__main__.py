@@ -3,7 +3,7 @@
 import argparse
 
 import labutils as lab
-from benchmarks import bandwidth, latency, sums, verdicts, waits
+from benchmarks import bandwidth, exercises, latency, sums, verdicts, waits
 from benchmarks.pairs import Row
 from labutils.native import compiler
 
@@ -14,6 +14,7 @@ GROUPS = {
     "sums": sums.sums,
     "latency": latency.against_lat_mem_rd,
     "verdicts": verdicts.rates,
+    "starters": exercises.starters,
     "cells": waits.cells,
     "course": waits.course,
 }
@@ -29,10 +30,9 @@ def main() -> None:
         parser.error(f"Choose from {', '.join(GROUPS)}, with at least one pair.")
     lab.use(budget="normal", where="here")
     machine = lab.this_machine()
-    print(
-        f"Measured on {machine.cpu_model}{', virtual' * machine.virtual}, with "
-        f"{compiler.find().version}. Pairs: {arguments.pairs}.\n\n{Row.HEADING}"
-    )
+    cpu = f"{machine.cpu_model}, virtual" if machine.virtual else machine.cpu_model
+    print(f"Measured on {cpu}, with {compiler.find().version}. Pairs: {arguments.pairs}.")
+    print(f"\n{Row.HEADING}")
     for name in arguments.groups or [name for name in GROUPS if name not in _ON_REQUEST]:
         for row in GROUPS[name](arguments.pairs):
             print(row, flush=True)

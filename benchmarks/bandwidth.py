@@ -51,9 +51,11 @@ def _fastest_kernel(stem: str, run: Callable[[str], float]) -> str:
     listing = subprocess.run(["likwid-bench", "-a"], capture_output=True, text=True).stdout
     pattern = rf"(?m)^\s*({stem}(?:_(?:sse|avx|neon|sve)\d*)?(?:_fma)?) "
     rates = {match[1]: [run(match[1])] for match in re.finditer(pattern, listing)}
-    close = [name for name, (rate,) in rates.items() if rate >= 0.85 * max(rates.values())[0] > 0]
-    for name in close * 2 if len(close) > 1 else ():
-        rates[name].append(run(name))
+    best = max((rate for (rate,) in rates.values()), default=0)
+    close = [name for name, (rate,) in rates.items() if rate > 0 and rate >= 0.85 * best]
+    if len(close) > 1:  # one run cannot tell them apart
+        for name in close * 2:
+            rates[name].append(run(name))
     return max(close, key=lambda name: statistics.median(rates[name]), default="")
 
 
@@ -62,7 +64,7 @@ def against_likwid(pairs: int) -> Rows:
         yield skipped("Read, triad and dot", "likwid-bench is not installed")
         return
     for name, level, threads, least in _CASES:
-        what = f"{name}, {level}" + f", {threads} threads" * (threads > 1)
+        what = f"{name}, {level}, {threads} threads" if threads > 1 else f"{name}, {level}"
         if threads > min(detect().usable_cpus or 1, len(detect().allowed_cores())):
             yield skipped(what, "too few cores")
             continue
@@ -86,6 +88,5 @@ def gains(pairs: int) -> Rows:
         yield Row("Prefetch ladder: top rung over first", "GB/s", top, first, Target(2.13))
         for name in ("Read", "Triad"):
             huge, small = (_ours(name, size="memory", pages=pages) for pages in ("huge", "small"))
-            yield Row(
-                f"{name}, memory: huge over small pages", "GB/s", *alternate(huge, small, pairs)
-            )
+            results = alternate(huge, small, pairs)
+            yield Row(f"{name}, memory: huge over small pages", "GB/s", *results)

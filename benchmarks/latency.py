@@ -64,6 +64,6 @@ def against_lat_mem_rd(pairs: int) -> Rows:
     for level, size_bytes in (sizes | {"memory": _LARGEST_MIB * MIB}).items():
         what = f"Latency, {level} ({format_size(size_bytes)}): `lat_mem_rd -t`"
         yield Row(what, "ns", _at(ours, size_bytes), _at(theirs, size_bytes), Target(0.9, 1.1))
-    times = ([taken_s for taken_s, _ in runs] for runs in (ours, theirs))
+    ours_s, theirs_s = ([taken_s for taken_s, _ in runs] for runs in (ours, theirs))
     what = f"Time for the curve to {_LARGEST_MIB} MiB: `lat_mem_rd -t {_LARGEST_MIB} 64`"
-    yield Row(what, "s", next(times), next(times), Target(most=0.1))
+    yield Row(what, "s", ours_s, theirs_s, Target(most=0.1))

@@ -47,16 +47,14 @@ class Row:
 
         judged = [a / b for a, b in zip(self.ours, self.theirs, strict=False)] or self.ours
         middle, span = statistics.median(judged), f"({min(judged):.3g}–{max(judged):.3g})"
-        cells = (
-            [median(self.ours), median(self.theirs), f"{middle:.3g} {span}"]
-            if self.theirs
-            else [f"{median(self.ours)} {span}" if len(judged) > 1 else median(self.ours), "", ""]
-        )
-        return (
-            "| "
-            + " | ".join([self.what, *cells, str(self.target), self.target.outcome(middle)])
-            + " |"
-        )
+        if self.theirs:
+            figures = [median(self.ours), median(self.theirs), f"{middle:.3g} {span}"]
+        elif len(judged) > 1:
+            figures = [f"{median(self.ours)} {span}", "", ""]
+        else:
+            figures = [median(self.ours), "", ""]
+        cells = [self.what, *figures, str(self.target), self.target.outcome(middle)]
+        return f"| {' | '.join(cells)} |"
 
 
 def skipped(what: str, why: str) -> str:

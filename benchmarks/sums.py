@@ -15,10 +15,8 @@ _VALUES = 20_000_000
 
 def _dot_ms(methods: list[str], data: str) -> list[float]:
     """The methods take turns on the same arrays."""
-    return [
-        1000 * taken_s
-        for taken_s in lab.run("dot", method=methods, size="memory", data=data)["seconds"]
-    ]
+    table = lab.run("dot", method=methods, size="memory", data=data)
+    return list(1000 * table["seconds"])
 
 
 def _ms(action: Callable[..., Any], *arguments: Any) -> Callable[[], float]:
@@ -48,13 +46,10 @@ def dots(pairs: int) -> Rows:
         x, y = (row.copy() for row in rows)
         ours = _ms(lab.exact_dot, x, y)
         results = alternate(ours, lambda: _dot_ms(["simd"], "normal")[0], pairs)
-        yield Row(
-            "`lab.exact_dot` on NumPy arrays: plain SIMD dot", "ms", *results, Target(most=1.25)
-        )
-        aliased = alternate(_ms(lab.exact_dot, *rows), ours, pairs)
-        yield Row(
-            "`lab.exact_dot`: arrays a power of two apart, over separate ones", "ms", *aliased
-        )
+        what = "`lab.exact_dot` on NumPy arrays: plain SIMD dot"
+        yield Row(what, "ms", *results, Target(most=1.25))
+        what = "`lab.exact_dot`: arrays a power of two apart, over separate ones"
+        yield Row(what, "ms", *alternate(_ms(lab.exact_dot, *rows), ours, pairs))
         yield Row("`lab.exact_dot`: `np.dot`", "ms", *alternate(ours, _ms(np.dot, x, y), pairs))
 
 
