@@ -2,8 +2,9 @@
 
 import contextlib
 import json
-import os
-import shlex
+import pwd
+import secrets
+import shutil
 import subprocess
 import sys
 
@@ -12,14 +13,38 @@ from conftest import REPOSITORY, labutils_command, needs_root, rows_from
 from crowd import public_folder, temporary_users
 
 from benchmarks.quota import limited_group
-from labutils.store import tables
+from labutils.store import cache_folder, tables
 from labutils.units import GIB
 
-FIRST_CPU = str(min(os.sched_getaffinity(0)))
+ONE_CPU = "os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])"
+# `ip link set lo up`, without iproute2: SIOCSIFFLAGS with IFF_UP.
+LOOPBACK_UP = "fcntl.ioctl(socket.socket(), 0x8914, struct.pack('16sH22x', b'lo', 1))"
 
 
-def after(shell_line):
-    return ["bash", "-c", f'{shell_line} && exec "$@"', "-"]
+def after(*statements):
+    """The prefix that runs these lines of Python, and then becomes the command."""
+    imports = "import fcntl, os, resource, socket, struct, subprocess, sys"
+    script = [imports, *statements, "os.execvp(sys.argv[1], sys.argv[1:])"]
+    return [sys.executable, "-c", "\n".join(script)]
+
+
+def rlimit(name, most):
+    return f"resource.setrlimit(resource.RLIMIT_{name}, ({most}, {most}))"
+
+
+def in_private_mounts(*mount_arguments, offline=False):
+    """The prefix that runs a command after this mount. Skips where the system allows none."""
+    if not (shutil.which("unshare") and shutil.which("mount")):
+        pytest.skip("unshare or mount is not installed")
+    mount = f"subprocess.check_call({['mount', *map(str, mount_arguments)]})"
+    if offline:
+        prefix = ["unshare", "--mount", "--net", *after(mount, LOOPBACK_UP)]
+    else:
+        prefix = ["unshare", "--mount", *after(mount)]
+    trial = subprocess.run([*prefix, sys.executable, "-V"], capture_output=True, text=True)
+    if trial.returncode:
+        pytest.skip(f"namespaces cannot be set up here: {trial.stderr.splitlines()[-1]}")
+    return prefix
 
 
 @contextlib.contextmanager
@@ -29,14 +54,12 @@ def cgroup(controller, *limits):
 
 
 def test_one_cpu_shrinks_the_sweep():
-    rows = rows_from(
-        "bandwidth", "size=64KiB", "threads=sweep", prefix=["taskset", "-c", FIRST_CPU]
-    )
+    rows = rows_from("bandwidth", "size=64KiB", "threads=sweep", prefix=after(ONE_CPU))
     assert [row["threads"] for row in rows] == [1]
 
 
 def test_a_low_address_space_limit_shrinks_the_arrays_and_says_so():
-    options = {"prefix": after("ulimit -v 1000000"), "LABUTILS_BUDGET": "normal"}
+    options = {"prefix": after(rlimit("AS", 1_024_000_000)), "LABUTILS_BUDGET": "normal"}
     done = labutils_command("run", "bandwidth", "size=memory", "--json", **options)
     assert json.loads(done.stdout)[0]["size_bytes"] < 500e6
     assert "Memory limits leave" in done.stderr
@@ -60,43 +83,40 @@ def test_a_cpu_quota_is_obeyed_and_marks_the_points():
     assert {(row["threads"], row["verdict"]) for row in rows} == {(1, tables.DISTURBED)}
 
 
-def in_private_mounts(shell_line):
-    if subprocess.run(["unshare", "--mount", "--net", "true"], capture_output=True).returncode:
-        pytest.skip("namespaces cannot be made here")
-    return ["unshare", "--mount", "--net", *after(f"ip link set lo up && {shell_line}")]
-
-
 @pytest.mark.system
 @needs_root
 @pytest.mark.parametrize("options", ["noexec", "ro", "size=4k"])
-def test_an_unusable_cache_folder_is_passed_over(tmp_path, options):
-    (folder := tmp_path / "cache").mkdir()
-    prefix = in_private_mounts(f"mount -t tmpfs -o mode=700,{options} none {folder}")
-    variables = {"LABUTILS_CACHE_DIR": folder, "TMPDIR": tmp_path}
-    assert rows_from("latency", "size=4KiB", prefix=prefix, **variables)
-    assert list(tmp_path.glob("labutils-0/entry-*"))
+def test_an_unusable_cache_folder_is_passed_over(options):
+    # Not in /tmp, which may be unusable itself.
+    with cache_folder.scratch() as place:
+        (folder := place / "cache").mkdir()
+        prefix = in_private_mounts("-t", "tmpfs", "-o", f"mode=700,{options}", "none", folder)
+        # With a flag of its own, it finds nothing ready in the machine's other spare folders.
+        unique = f"-DRUN_{secrets.token_hex()}"
+        variables = {"LABUTILS_CACHE_DIR": folder, "TMPDIR": place, "LABUTILS_CFLAGS": unique}
+        assert rows_from("latency", "size=4KiB", prefix=prefix, **variables)
+        assert list(place.glob("labutils-0/entry-*"))
 
 
 @pytest.mark.system
 @pytest.mark.lessons
 @needs_root
+@pytest.mark.skipif(not shutil.which("useradd"), reason="useradd is not installed")
 def test_a_lesson_runs_for_a_confined_user_of_a_read_only_offline_install():
+    offline = in_private_mounts("--bind", "-o", "ro", REPOSITORY, REPOSITORY, offline=True)
     with temporary_users(1) as (user,), public_folder() as home:
-        place = shlex.quote(str(REPOSITORY))
-        prefix = [
-            *in_private_mounts(f"mount --bind -o ro {place} {place}"),
-            "setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups",
-            *after("ulimit -v 4000000 -u 128"), "taskset", "-c", FIRST_CPU,
-        ]  # fmt: skip
+        uid, gid = pwd.getpwnam(user)[2:4]
+        become = ["os.setgroups([])", f"os.setgid({gid})", f"os.setuid({uid})"]
+        limits = [rlimit("AS", 4_096_000_000), rlimit("NPROC", 128), ONE_CPU]
+        prefix = [*offline, *after(*become, *limits)]
         variables = {"HOME": home, "XDG_CACHE_HOME": "", "LABUTILS_TURNS_DIR": home / "turns"}
-        done = labutils_command(
-            "check", "02", "--budget=quick", prefix=prefix, cwd=home, **variables
-        )
+        words = ("check", "02", "--budget=quick")
+        done = labutils_command(*words, prefix=prefix, cwd=home, **variables)
     assert done.returncode == 0, done.stdout + done.stderr
 
 
 def test_threads_are_capped_before_numpy_starts_under_a_process_limit():
     script = "import labutils, os; print(os.environ['OPENBLAS_NUM_THREADS'])"
-    uncapped = "unset OPENBLAS_NUM_THREADS && ulimit -u 1024"
-    command = [*after(uncapped), sys.executable, "-c", script]
+    uncapped = after("del os.environ['OPENBLAS_NUM_THREADS']", rlimit("NPROC", 1024))
+    command = [*uncapped, sys.executable, "-c", script]
     assert subprocess.run(command, capture_output=True, text=True).stdout == "1\n"
