@@ -1,6 +1,7 @@
 import contextlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -97,6 +98,11 @@ def work(tmp_path, monkeypatch):
     (folder := tmp_path / "work").mkdir()
     monkeypatch.setenv("LABUTILS_WORK_DIR", str(folder))
     return folder
+
+
+def needs(*programs):
+    absent = [name for name in programs if not shutil.which(name)]
+    return pytest.mark.skipif(bool(absent), reason=f"needs {', '.join(absent)}")
 
 
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")

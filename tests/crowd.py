@@ -3,6 +3,7 @@
 import contextlib
 import fcntl
 import secrets
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -33,6 +34,8 @@ def _can_run_the_kit(user):
 
 @contextlib.contextmanager
 def temporary_users(count):
+    if not (shutil.which("useradd") and shutil.which("userdel")):
+        pytest.skip("needs useradd and userdel")
     names = [f"wall{secrets.token_hex(4)}" for _ in range(count)]
     with public_folder() as homes, contextlib.ExitStack() as stack:
         for name in names:

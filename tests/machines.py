@@ -2,7 +2,7 @@
 
 import functools
 import json
-import subprocess
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -21,5 +21,5 @@ def shared_machine(name):
     if name not in EXPECTED:
         pytest.skip("../shared/cases/machines is absent")
     with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(["tar", "-xzf", CASES / f"{name}.tar.gz", "-C", folder], check=True)
+        shutil.unpack_archive(CASES / f"{name}.tar.gz", folder)
         return detect(Path(folder))

@@ -20,11 +20,10 @@ ONE = "int one(void) { return 1; }\n"
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        cache_folder, "candidates", lambda: [tmp_path / "cache", tmp_path / "spare"]
-    )
-    return tmp_path / "cache"
+def folder(monkeypatch):
+    with cache_folder.scratch() as place:  # /tmp may be mounted noexec
+        monkeypatch.setattr(cache_folder, "candidates", lambda: [place / "cache", place / "spare"])
+        yield place / "cache"
 
 
 @pytest.fixture

@@ -101,7 +101,6 @@ def test_an_unusable_cache_folder_is_passed_over(options):
 @pytest.mark.system
 @pytest.mark.lessons
 @needs_root
-@pytest.mark.skipif(not shutil.which("useradd"), reason="useradd is not installed")
 def test_a_lesson_runs_for_a_confined_user_of_a_read_only_offline_install():
     offline = in_private_mounts("--bind", "-o", "ro", REPOSITORY, REPOSITORY, offline=True)
     with temporary_users(1) as (user,), public_folder() as home:

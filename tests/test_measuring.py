@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 import pytest
-from conftest import rows_from, started
+from conftest import needs, rows_from, started
 
 import labutils as lab
 from labutils.machine import detect
@@ -110,6 +110,7 @@ def test_a_machine_that_slows_half_way_marks_the_points(interleave):
     assert (table["verdict"] == tables.DISTURBED).all()
 
 
+@needs("taskset")
 def test_rivals_on_the_same_core_are_noticed():
     # Noise can only add to the disturbance that this asks for.
     pinned = ["taskset", "-c", str(detect().allowed_cpus[-1])]

@@ -116,10 +116,13 @@ def test_the_kernel_ends_with_an_interrupted_or_killed_notebook(ending):
 
 
 def test_the_sanitizer_names_the_line_of_an_off_by_one():
+    try:
+        assert lab.compile(TOTAL).total.debug(np.ones(100), 100) == 100
+    except errors.Unavailable as lack:
+        pytest.skip(str(lack))
     k = lab.compile(TOTAL.replace("i < n", "i <= n"))
     with pytest.raises(errors.CrashError, match=r"(?s)just past the end.*line 6:  sum \+= x\[i\]"):
         k.total.debug(np.ones(100), 100)
-    assert lab.compile(TOTAL).total.debug(np.ones(100), 100) == 100
 
 
 def test_a_sweep_has_repeats_a_spread_and_a_verdict():

@@ -1,7 +1,6 @@
 """Sending requests to a compute node, against a real one-node Slurm in a private network."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -9,14 +8,14 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from conftest import labutils_command, needs_root, started, wait_until, write_notebook
+from conftest import labutils_command, needs, needs_root, started, wait_until, write_notebook
 
 from labutils.places.recordings import open_recording
 
 pytestmark = [
     pytest.mark.system,
     needs_root,
-    pytest.mark.skipif(not shutil.which("slurmctld"), reason="Slurm is not installed"),
+    needs("slurmctld", "slurmd", "srun", "munged", "unshare", "nsenter", "ip"),
 ]
 
 PREAMBLE = """
@@ -37,7 +36,9 @@ except KeyboardInterrupt:
 @pytest.fixture(scope="module")
 def inside():
     """The prefix that runs a command on the cluster's login node."""
-    if subprocess.run(["unshare", "--net", "true"], capture_output=True).returncode:
+    if subprocess.run(
+        ["unshare", "--net", "ip", "link", "set", "lo", "up"], capture_output=True
+    ).returncode:
         pytest.skip("a private network cannot be made here")
     script = Path(__file__).with_name("one_node_slurm.sh")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
