@@ -1,19 +1,20 @@
 """Settings: defaults, then the class's file, then LABUTILS_* variables, then `lab.use`."""
 
 import difflib
+import functools
 import os
 import sys
 import tomllib
-from dataclasses import dataclass, fields
+from configparser import ConfigParser
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from labutils.errors import InputError
+from labutils.text import decode
 from labutils.units import parse_size
 
 CHOICES = {"budget": ("quick", "class", "normal"), "where": ("auto", "here", "slurm", "recording")}
-_TRUTH = {"1": True, "true": True, "yes": True, "on": True}
-_TRUTH |= {"0": False, "false": False, "no": False, "off": False}
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,9 @@ class Settings:
     slurm_exclusive: bool = False
 
 
-_DEFAULTS = {field.name: field.default for field in fields(Settings)}
+_DEFAULTS = asdict(Settings())
 _overrides: dict[str, Any] = {}
+_decode = functools.lru_cache(maxsize=1)(decode)  # the file is read often, and seldom changes
 
 
 def settings_file() -> Path | None:
@@ -72,14 +74,10 @@ def use(**changes: Any) -> None:
 
 def _read_file(path: Path) -> dict[str, Any]:
     try:
-        raw = path.read_bytes()
-        encoding = "utf-16" if raw[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        table = tomllib.loads(raw.decode(encoding))
+        table = tomllib.loads(_decode(path.read_bytes()))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"The settings file {path} cannot be read: {error}. "
-            'It should be TOML, with lines like budget = "class".'
-        ) from None
+        remedy = 'It should be TOML, with lines like budget = "class".'
+        raise InputError(f"The settings file {path} cannot be read: {error}. {remedy}") from None
     return {name: _convert(name, value, str(path)) for name, value in table.items()}
 
 
@@ -97,7 +95,7 @@ def _convert(name: str, value: object, source: str) -> Any:
             return CHOICES[name][CHOICES[name].index(text.lower())]
         if isinstance(default, bool):
             wanted = "true or false"
-            return _TRUTH[text.lower()]
+            return ConfigParser.BOOLEAN_STATES[text.lower()]
         if isinstance(default, int | float):
             wanted = "a whole number" if isinstance(default, int) else "a number"
             if not 0 <= (number := type(default)(text)) < 1e9:

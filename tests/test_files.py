@@ -16,6 +16,7 @@ from labutils.errors import InputError
 from labutils.paths import DATA
 from labutils.store import tables
 from labutils.teaching import roster
+from labutils.text import decode
 from labutils.units import parse_size
 
 
@@ -26,6 +27,23 @@ def test_variables_override_the_class_file(tmp_path, monkeypatch, encoding):
     assert (settings.current().budget, settings.current().max_memory) == ("quick", 256 << 20)
     monkeypatch.delenv("LABUTILS_BUDGET")
     assert settings.current().budget == "class"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Zoë", "é", "Šimon", "Œuvre €", "ÉÈ", "李", "نور", "😀"])
+def test_short_texts_with_foreign_names_are_read_rightly(tmp_path, monkeypatch, encoding, name):
+    name = name.encode(encoding, "replace").decode(encoding)  # Windows-1252 lacks some
+    assert decode(name.encode(encoding)) == name
+    (tmp_path / "class.toml").write_text(f'work_dir = "{name}"', encoding)
+    monkeypatch.setenv("LABUTILS_SETTINGS", str(tmp_path / "class.toml"))
+    assert settings.current().work_dir == name
+
+
+def test_a_binary_settings_file_is_refused(tmp_path, monkeypatch):
+    (tmp_path / "class.toml").write_bytes(bytes(range(256)))
+    monkeypatch.setenv("LABUTILS_SETTINGS", str(tmp_path / "class.toml"))
+    with pytest.raises(InputError, match="should be TOML"):
+        settings.current()
 
 
 @pytest.mark.parametrize(

@@ -6,19 +6,14 @@ from dataclasses import dataclass, field
 from labutils.importers.lines import Line
 
 
-@dataclass(frozen=True)
-class Rate:
-    kernel: str
-    gb_per_s: float
-    size_bytes: int | None
-
-
 @dataclass
 class BandwidthRun:
+    """Each of `rates` is a kernel, its GB/s and its working set in bytes."""
+
     tool: str
     line_number: int
-    rates: list[Rate]
     threads: int | None
+    rates: list[tuple[str, float, int | None]] = field(default_factory=list)
     validated: bool | None = None
 
 
@@ -47,10 +42,8 @@ class Harvest:
         """Whether the value can be a measurement. If not, a note says why."""
         if 0 < value < math.inf:
             return True
-        cause = (
-            "it overflowed its Fortran field; widen the FORMAT and run again"
-            if "*" in printed
-            else "not a positive, finite number; run again with more work for the timer to see"
-        )
+        cause = "not a positive, finite number; run again with more work for the timer to see"
+        if "*" in printed:
+            cause = "it overflowed its Fortran field; widen the FORMAT and run again"
         self.note(line, f"left out {printed[:40]!r} ({cause})")
         return False

@@ -37,9 +37,8 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
             size_mib = parse_number(fields[0], line, neighbours=fields[1:])
             size_bytes = _true_size_bytes(size_mib)
             restarts = not found or size_bytes <= last_size_bytes
-            if size_bytes == 0 or (
-                (restarts or not uninterrupted) and not _is_as_printed(fields[0], size_bytes)
-            ):
+            as_printed = _SIZE_AS_PRINTED.fullmatch(fields[0]) and not size_bytes % _SIZE_STEP_BYTES
+            if size_bytes == 0 or not (as_printed or (uninterrupted and not restarts)):
                 if uninterrupted:
                     harvest.note(line, f"left out {line.text[:60]!r}: the size is out of order")
                 continue
@@ -55,10 +54,8 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
         if points >= (1 if series.stride_bytes else _MIN_POINTS_WITHOUT_HEADER):
             harvest.series.append(series)
         elif points:
-            harvest.notes.append(
-                f"line {series.line_number}: left out a series too short to recognise; "
-                "put its 'stride=' line above it"
-            )
+            note = "left out a series too short to recognise; put its 'stride=' line above it"
+            harvest.notes.append(f"line {series.line_number}: {note}")
 
 
 def _point_fields(line: Line, uninterrupted: bool) -> list[str]:
@@ -82,10 +79,6 @@ def _true_size_bytes(size_mib: float) -> int:
     nearest_bytes = round(printed_bytes / _SIZE_STEP_BYTES) * _SIZE_STEP_BYTES
     is_rounding = abs(nearest_bytes - printed_bytes) <= _ROUNDING_BYTES
     return nearest_bytes if is_rounding else round(printed_bytes)
-
-
-def _is_as_printed(size_field: str, size_bytes: int) -> bool:
-    return bool(_SIZE_AS_PRINTED.fullmatch(size_field)) and size_bytes % _SIZE_STEP_BYTES == 0
 
 
 def _ns_per_load(fields: list[str], line: Line, harvest: Harvest) -> float | None:

@@ -2,7 +2,7 @@
 
 import re
 
-from labutils.importers.harvest import BandwidthRun, Harvest, Rate
+from labutils.importers.harvest import BandwidthRun, Harvest
 from labutils.importers.lines import Line
 from labutils.importers.quantities import COUNT, RATE_UNIT, parse_count, parse_number, to_gb_per_s
 
@@ -35,8 +35,8 @@ def read_likwid(lines: list[Line], harvest: Harvest) -> None:
             if gb_per_s := _gb_per_s(rate[1], rate[2], line, harvest):
                 if not kernel:
                     harvest.note(line, "no 'Test:' line names the kernel, so it is 'unknown'")
-                rates = [Rate(kernel or "unknown", gb_per_s, size_bytes)]
-                harvest.runs.append(BandwidthRun("likwid-bench", line.number, rates, threads))
+                rates = [(kernel or "unknown", gb_per_s, size_bytes)]
+                harvest.runs.append(BandwidthRun("likwid-bench", line.number, threads, rates))
             banner, kernel, threads, size_bytes = None, None, None, None
     _note_unfinished(banner, harvest)
 

@@ -3,8 +3,9 @@
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
+from labutils.errors import InputError
 from labutils.importers.mail import undo_quoted_printable
 
 # No tool prints a longer line, and the bound keeps every pattern's cost small.
@@ -31,11 +32,13 @@ _PREFIX = re.compile("|".join(_PREFIX_FORMS))
 _MAX_PREFIXES = 8
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(NamedTuple):
     number: int
     text: str
     maybe_cut: bool  # the file ends here, without a line end
+
+    def error(self, message: str) -> InputError:
+        return InputError(f"line {self.number}: {message}")
 
 
 def lines_by_writer(raw_lines: list[str]) -> list[list[Line]]:

@@ -1,13 +1,15 @@
 """Undo quoted-printable, which mail programs leave in saved and pasted messages."""
 
+import functools
 import re
 
-from labutils.importers.files import decode_line
+from labutils.text import decode
 
 _TELLTALE = re.compile(r"=3D|=09|=C2=A0|=A0|=20$|^.{70,74}[^=]=$")
 # Encoded text has no bare "=", and decoding would turn "stride=64" into "strided".
 _BARE_EQUALS = re.compile(r"stride=(?!3D)\d|size += +\d")
 _ESCAPES = re.compile(r"(?:=[0-9A-F]{2})+")
+_decode = functools.lru_cache(decode)  # a message repeats the same few escapes
 
 
 def undo_quoted_printable(lines: list[str]) -> list[str]:
@@ -28,4 +30,4 @@ def undo_quoted_printable(lines: list[str]) -> list[str]:
 
 
 def _unescape(escapes: re.Match[str]) -> str:
-    return decode_line(bytes.fromhex(escapes[0].replace("=", "")))
+    return _decode(bytes.fromhex(escapes[0].replace("=", "")))

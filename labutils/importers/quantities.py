@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 
-from labutils.errors import InputError
 from labutils.importers.lines import Line
 
 RATE_UNIT = r"\b[KMGT]i?B(?:ytes?)?(?: ?/ ?s(?:ec(?:ond)?)?|ps)\b"
@@ -26,18 +25,13 @@ def parse_number(field: str, line: Line, neighbours: Iterable[str] = ()) -> floa
     if _NOT_FINITE.fullmatch(field):
         return math.nan
     if _ONE_GROUP.fullmatch(field) and ("," in field) != any(map(_has_decimal_comma, neighbours)):
-        raise InputError(
-            f"line {line.number}: {field!r} is ambiguous. Write {re.sub('[.,]', '', field)} or "
-            f"{field.replace(',', '.')}0, whichever is meant."
-        )
+        remedy = f"Write {parse_count(field)} or {field.replace(',', '.')}0, whichever is meant."
+        raise line.error(f"{field!r} is ambiguous. {remedy}")
     if _PLAIN.fullmatch(field):
         return float(field.lower().replace(",", ".").replace("d", "e"))
     if grouped := _GROUPED.fullmatch(field):
         return float(field.replace(grouped[1], "").replace(",", "."))
-    raise InputError(
-        f"line {line.number}: {field[:40]!r} is not a number. Write one like 12345.6, "
-        "or delete the line."
-    )
+    raise line.error(f"{field[:40]!r} is not a number. Write one like 12345.6, or delete the line.")
 
 
 def parse_count(field: str) -> int:
@@ -48,10 +42,8 @@ def parse_count(field: str) -> int:
 def to_gb_per_s(rate: float, unit: str, line: Line) -> float:
     """Convert from a unit that matched `RATE_UNIT`."""
     if re.match(r"[KMGT]i?b(?!yte)", unit):
-        raise InputError(
-            f"line {line.number}: {unit!r} could be bits or bytes. "
-            f"Write {unit.replace('b', 'B', 1)} if it is bytes."
-        )
+        in_bytes = unit.replace("b", "B", 1)
+        raise line.error(f"{unit!r} could be bits or bytes. Write {in_bytes} if it is bytes.")
     base = 1024 if unit[1] in "iI" else 1000
     unit_bytes: int = base ** ("kmgt".index(unit[0].lower()) + 1)
     return rate / (1e9 / unit_bytes)

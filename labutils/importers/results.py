@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterator
+from itertools import product
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -34,9 +35,14 @@ def import_results(path: str | os.PathLike[str]) -> pd.DataFrame:
     Raises ValueError for a file with no usable number, or with an ambiguous one.
     """
     file = Path(os.path.expanduser(path))
-    harvest = _gather(file)
-    rows = [*_bandwidth_rows(harvest), *_latency_rows(harvest)]
-    if not rows:
+    harvest = Harvest()
+    writers = lines_by_writer(read_text_lines(file))
+    try:
+        for lines, read in product(writers, (read_stream, read_likwid, read_lat_mem_rd)):
+            read(lines, harvest)
+    except InputError as error:
+        raise InputError(f"{file}, {error}") from None
+    if not (rows := list(_rows(harvest))):
         reason = _summary(harvest.notes) or (
             "it holds no STREAM table ('Triad: ...'), lat_mem_rd series ('stride=...') or "
             "likwid-bench result ('MByte/s: ...'). Save the tool's whole output with "
@@ -44,54 +50,30 @@ def import_results(path: str | os.PathLike[str]) -> pd.DataFrame:
         )
         raise InputError(f"{file} has no usable number: {reason}.")
     if harvest.failures:
-        _warn(
-            f"{file.name}: STREAM failed validation ({_summary(harvest.failures)}). "
-            "Do not trust the rows where validated is False."
-        )
+        failure = f"{file.name}: STREAM failed validation ({_summary(harvest.failures)})."
+        advice = "Do not trust the rows where validated is False."
+        warnings.warn(f"{failure} {advice}", ImportedResultWarning, stacklevel=2)
     if harvest.notes:
-        _warn(f"{file.name}, {_summary(harvest.notes)}.")
+        notes = _summary(harvest.notes)
+        warnings.warn(f"{file.name}, {notes}.", ImportedResultWarning, stacklevel=2)
     table = _to_table(rows)
     tools = ", ".join(table["tool"].unique())
     table.attrs["provenance"] = {"origin": "imported", "source": f"{tools} output in {file.name}"}
     return table
 
 
-def _gather(file: Path) -> Harvest:
-    harvest = Harvest()
-    for lines in lines_by_writer(read_text_lines(file)):
-        for read in (read_stream, read_likwid, read_lat_mem_rd):
-            try:
-                read(lines, harvest)
-            except InputError as error:
-                raise InputError(f"{file}, {error}") from None
-    return harvest
-
-
-def _bandwidth_rows(harvest: Harvest) -> Iterator[dict[str, Any]]:
+def _rows(harvest: Harvest) -> Iterator[dict[str, Any]]:
     for number, run in enumerate(sorted(harvest.runs, key=_IN_FILE_ORDER), start=1):
-        for rate in run.rates:
-            yield {
-                "tool": run.tool,
-                "kernel": rate.kernel,
-                "gb_per_s": rate.gb_per_s,
-                "validated": run.validated,
-                "run": number,
-                "threads": run.threads,
-                "size_bytes": rate.size_bytes,
-            }
-
-
-def _latency_rows(harvest: Harvest) -> Iterator[dict[str, Any]]:
+        about_run = {"validated": run.validated, "run": number, "threads": run.threads}
+        for kernel, gb_per_s, size_bytes in run.rates:
+            rate = {"tool": run.tool, "kernel": kernel, "gb_per_s": gb_per_s}
+            yield {**rate, **about_run, "size_bytes": size_bytes}
     for number, series in enumerate(sorted(harvest.series, key=_IN_FILE_ORDER), start=1):
         order = ", random" if series.random_order else ""
+        label = f"{number}: stride {series.stride_bytes or 'unknown'}{order}"
         for size_bytes, ns_per_load in series.ns_by_size_bytes.items():
-            yield {
-                "tool": "lat_mem_rd",
-                "series": f"{number}: stride {series.stride_bytes or 'unknown'}{order}",
-                "size_bytes": size_bytes,
-                "ns_per_load": ns_per_load,
-                "stride_bytes": series.stride_bytes,
-            }
+            point = {"series": label, "size_bytes": size_bytes, "ns_per_load": ns_per_load}
+            yield {"tool": "lat_mem_rd", **point, "stride_bytes": series.stride_bytes}
 
 
 def _to_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
@@ -109,7 +91,3 @@ def _to_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
 def _summary(notes: list[str]) -> str:
     hidden = len(notes) - _MAX_NOTES_SHOWN
     return "; ".join(notes[:_MAX_NOTES_SHOWN]) + (f"; and {hidden} more" if hidden > 0 else "")
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, ImportedResultWarning, stacklevel=3)

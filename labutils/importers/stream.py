@@ -3,33 +3,23 @@
 import re
 from dataclasses import dataclass, field
 
-from labutils.errors import InputError
-from labutils.importers.harvest import BandwidthRun, Harvest, Rate
+from labutils.importers import quantities
+from labutils.importers.harvest import BandwidthRun, Harvest
 from labutils.importers.lines import Line
-from labutils.importers.quantities import (
-    COUNT,
-    RATE_UNIT,
-    is_number,
-    parse_count,
-    parse_number,
-    to_gb_per_s,
-)
+from labutils.importers.quantities import COUNT, RATE_UNIT, is_number, parse_count
 
-# The second four are the names that the oldest versions print.
-_ARRAYS_BY_KERNEL = {
-    **{"copy": 2, "scale": 2, "add": 3, "triad": 3},
-    **{"assignment": 2, "scaling": 2, "summing": 3, "saxpying": 3},
-}
+_ARRAYS_BY_KERNEL = {"copy": 2, "scale": 2, "add": 3, "triad": 3}
+_ARRAYS_BY_KERNEL |= {"assignment": 2, "scaling": 2, "summing": 3, "saxpying": 3}  # oldest versions
 _DEFAULT_UNIT = "MB/s"
 _DEFAULT_ELEMENT_BYTES = 8
 
 # Most of a job log is other programs' output; this rules it out far faster than the patterns.
-_KEYWORDS = re.compile(
-    "|".join([*_ARRAYS_BY_KERNEL, "function|validat|stream|bytes per|array size|across|number of"])
-)
+_OTHER_WORDS = "function|validat|stream|bytes per|array size|across|number of"
+_KEYWORDS = re.compile("|".join([*_ARRAYS_BY_KERNEL, _OTHER_WORDS]))
 _ROW = re.compile(rf"\b({'|'.join(_ARRAYS_BY_KERNEL)}) ?:(.*)", re.I)
 _HEADER = re.compile(r"\bFunction\b.{0,40}(?:Rate|/s|time)", re.I)
 _UNIT = re.compile(RATE_UNIT, re.I)
+_BEFORE_GLUED_UNIT = re.compile(r"(?<=\d)(?=[KMGTk]i?[Bb])")  # as in 12.5GB/s
 _SPACED_THOUSANDS = re.compile(r"[1-9]\d{0,2} \d{3}\b\S*")
 _VERDICT = re.compile(r"Solution Validates|(?P<failed>Failed Validation|Validation failed)", re.I)
 _SETTING = re.compile(
@@ -49,7 +39,7 @@ class _Report:
     """One run, as far as it has been read."""
 
     settings: dict[str, int] = field(default_factory=dict)
-    header: Line | None = None
+    header: Line = Line(0, "", maybe_cut=False)  # empty until one is read
     in_table: bool = False
     kernels_seen: set[str] = field(default_factory=set)
     run: BandwidthRun | None = None
@@ -60,9 +50,8 @@ class _Report:
         return (per_rank or 1) * ranks if ranks else per_rank
 
     def size_bytes(self, kernel: str) -> int | None:
-        elements = self.settings.get("all_ranks_elements") or (
-            self.settings.get("elements", 0) * self.settings.get("ranks", 1)
-        )
+        rank_by_rank = self.settings.get("elements", 0) * self.settings.get("ranks", 1)
+        elements = self.settings.get("all_ranks_elements") or rank_by_rank
         element_bytes = self.settings.get("element_bytes", _DEFAULT_ELEMENT_BYTES)
         size_bytes = elements * element_bytes * _ARRAYS_BY_KERNEL[kernel]
         return size_bytes if 0 < size_bytes < 2**63 else None
@@ -75,9 +64,9 @@ def read_stream(lines: list[Line], harvest: Harvest) -> None:
         if not _KEYWORDS.search(line.text.lower()):
             continue
         if row := _ROW.search(line.text):
-            kernel = row[1].lower()
-            fields = re.sub(r"[|;]|, ", " ", _UNIT.sub(" ", _unglue(row[2]))).split()
-            own_unit = _UNIT.search(_unglue(row[2]))
+            kernel, rest = row[1].lower(), _BEFORE_GLUED_UNIT.sub(" ", row[2])
+            fields = re.sub(r"[|;]|, ", " ", _UNIT.sub(" ", rest)).split()
+            own_unit = _UNIT.search(rest)
             if _is_result(fields, report, has_unit=bool(own_unit)):
                 if kernel in report.kernels_seen:
                     report = _Report(header=report.header, in_table=report.in_table)
@@ -98,11 +87,6 @@ def read_stream(lines: list[Line], harvest: Harvest) -> None:
         harvest.note(lines[-1], "the last STREAM run is cut off before its results")
 
 
-def _unglue(text: str) -> str:
-    """Part a number from a unit that touches it, as in 12.5GB/s."""
-    return re.sub(r"(?<=\d)(?=[KMGTk]i?[Bb])", " ", text)
-
-
 def _is_result(fields: list[str], report: _Report, has_unit: bool) -> bool:
     """Tells a result from a job script's "Copy: 3 files"."""
     if not fields:
@@ -121,11 +105,9 @@ def _add_rate(
         harvest.note_cut_off(line)
         return
     if spaced := _SPACED_THOUSANDS.match(" ".join(fields)):
-        raise InputError(
-            f"line {line.number}: {spaced[0]!r} is ambiguous: one number or two? "
-            "Write the rate without spaces and with a decimal point."
-        )
-    rate = parse_number(fields[0], line, neighbours=fields[1:])
+        remedy = "Write the rate without spaces and with a decimal point."
+        raise line.error(f"{spaced[0]!r} is ambiguous: one number or two? {remedy}")
+    rate = quantities.parse_number(fields[0], line, neighbours=fields[1:])
     if not harvest.accepts(rate, fields[0], line):
         return
     if not (unit := unit or _header_unit(report.header)):
@@ -133,21 +115,18 @@ def _add_rate(
         if report.run is None:
             harvest.note(line, f"no header gives a unit, so STREAM's usual {unit} is assumed")
     if report.run is None:
-        report.run = BandwidthRun("stream", line.number, [], report.threads())
+        report.run = BandwidthRun("stream", line.number, report.threads())
         harvest.runs.append(report.run)
-    report.run.rates.append(Rate(kernel, to_gb_per_s(rate, unit, line), report.size_bytes(kernel)))
+    gb_per_s = quantities.to_gb_per_s(rate, unit, line)
+    report.run.rates.append((kernel, gb_per_s, report.size_bytes(kernel)))
 
 
-def _header_unit(header: Line | None) -> str | None:
-    if header is None:
-        return None
+def _header_unit(header: Line) -> str | None:
     if unit := _UNIT.search(header.text):
         return unit[0]
     if unknown := re.search(r"\b\w+/\w+", header.text):
-        raise InputError(
-            f"line {header.number}: {unknown[0]!r} is not a known unit of bandwidth. "
-            "Convert the rates to one like MB/s, MiB/s or GB/s."
-        )
+        remedy = "Convert the rates to one like MB/s, MiB/s or GB/s."
+        raise header.error(f"{unknown[0]!r} is not a known unit of bandwidth. {remedy}")
     return None
 
 
