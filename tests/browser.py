@@ -19,6 +19,12 @@ _SETTINGS = {
 }
 
 
+def _accept(dialog, problems):
+    if dialog.type == "alert":
+        problems.append("alert")
+    dialog.accept()
+
+
 @contextlib.contextmanager
 def chromium_page(width=1280, height=800):
     """A page that reaches loopback and files only. `page.problems` collects what went wrong."""
@@ -33,9 +39,7 @@ def chromium_page(width=1280, height=800):
         page.problems = []
         page.on("pageerror", lambda error: page.problems.append(str(error)))
         page.on("console", lambda m: m.type == "error" and page.problems.append(m.text))
-        page.on(
-            "dialog", lambda d: (d.type == "alert" and page.problems.append("alert"), d.accept())
-        )
+        page.on("dialog", lambda dialog: _accept(dialog, page.problems))
         yield page
         browser.close()
 
@@ -49,9 +53,11 @@ def jupyter_server(command, folder, **variables):
         path.write_text(text)
     (folder / "jupyter_lab_config.py").write_text("c.LabApp.expose_app_in_browser = True\n")
     own = {
-        "JUPYTER_CONFIG_DIR": folder, "JUPYTER_DATA_DIR": folder / "data",
-        "JUPYTERLAB_SETTINGS_DIR": folder / "settings", "JUPYTERLAB_WORKSPACES_DIR": folder / "spaces",
-    }  # fmt: skip
+        "JUPYTER_CONFIG_DIR": folder,
+        "JUPYTER_DATA_DIR": folder / "data",
+        "JUPYTERLAB_SETTINGS_DIR": folder / "settings",
+        "JUPYTERLAB_WORKSPACES_DIR": folder / "spaces",
+    }
     environment = os.environ | {key: str(value) for key, value in (own | variables).items()}
     log = folder / "server.log"
     with (

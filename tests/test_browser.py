@@ -20,23 +20,14 @@ pytestmark = pytest.mark.browser
 FIGURES = f"{PANEL} .jp-RenderedPlotly"
 
 
-def free_port():
+def port_option():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+        return f"--port={probe.getsockname()[1]}"
 
 
 def start_command(folder):
-    return [
-        sys.executable,
-        "-m",
-        "labutils",
-        "start",
-        folder,
-        "--no-browser",
-        "--port",
-        free_port(),
-    ]
+    return [sys.executable, "-m", "labutils", "start", folder, "--no-browser", port_option()]
 
 
 def test_a_student_works_through_a_lesson_and_hands_it_in(tmp_path):
@@ -120,11 +111,12 @@ def test_figures_show_when_only_the_kernel_has_the_kit(tmp_path):
         "lab.predict('01-a', 'How long?')",
         kernel="memory-wall",
     )
-    command = [
-        python, "-Im", "jupyterlab", "--ip=127.0.0.1", f"--port={free_port()}", "--no-browser",
-        "--allow-root", f"--ServerApp.root_dir={tmp_path}", "--LabApp.news_url=None",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-    ]  # fmt: skip
+    offline = (
+        "--ip=127.0.0.1 --no-browser --allow-root --LabApp.news_url=None "
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+    )
+    place = [port_option(), f"--ServerApp.root_dir={tmp_path}"]
+    command = [python, "-Im", "jupyterlab", *offline.split(), *place]
     with chromium_page() as page, jupyter_server(command, tmp_path, OMP_NUM_THREADS=9) as address:
         page.goto(address)
         open_notebook(page, "mine.ipynb")

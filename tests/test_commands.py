@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import sys
+import tomllib
 import xml.etree.ElementTree as ElementTree
 
 import pytest
@@ -41,6 +42,12 @@ def test_the_fixed_experiments_print_rows(words, column, size_bytes):
 def test_a_bad_request_gets_the_remedy(words, advice, capsys):
     assert main(["run", *words.split()]) == 1
     assert advice in capsys.readouterr().err
+
+
+def test_the_version_is_the_projects():
+    project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["project"]
+    done = labutils_command("--version")
+    assert (done.returncode, done.stdout) == (0, f"labutils {project['version']}\n")
 
 
 def test_a_run_can_be_saved(tmp_path):

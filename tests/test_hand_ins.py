@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 
 import labutils as lab
 from labutils.course.exercises import all_exercises
-from labutils.course.hand_ins import files
+from labutils.course.hand_ins import files, pages
 from labutils.course.hand_ins import work as students_work
 from labutils.errors import InputError
-from labutils.teaching import roster
+from labutils.teaching import class_view, roster
 
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 NAMES = [HOSTILE, '=HYPERLINK("x")', "李 雷", "نور", "Zoë, O'Neil"]
@@ -87,10 +87,14 @@ def test_the_class_view(tmp_path):
     done = labutils_command("class-view", folder, cwd=tmp_path)
     reasons = dict(re.findall(r"Skipped '(.*?)': (.*)", done.stderr))
     expected = {
-        "copy.html": "duplicate", "cut.html": "cut off", "newer.html": "version 9",
-        "foreign.html": "not a hand-in", "big.html": "too large", "pipe": "ordinary file",
+        "copy.html": "duplicate",
+        "cut.html": "cut off",
+        "newer.html": "version 9",
+        "foreign.html": "not a hand-in",
+        "big.html": "too large",
+        "pipe": "ordinary file",
         "4.html": "earlier version",
-    }  # fmt: skip
+    }
     assert reasons.keys() == expected.keys()
     assert all(word in reasons[file] for file, word in expected.items())
 
@@ -100,7 +104,7 @@ def test_the_class_view(tmp_path):
     assert sorted(series["y"][0] for series in figure["series"]) == [100, 101, 102, 103, 104]
     with open(tmp_path / "class-view.csv", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert {row["name"] for row in rows} == {"'" * name.startswith("=") + name for name in NAMES}
+    assert {row["name"] for row in rows} == {HOSTILE, '\'=HYPERLINK("x")', *NAMES[2:]}
     assert {(r["01-average-latency"], r["01-list-total"]) for r in rows} == {("solved", "")}
 
 
@@ -112,26 +116,49 @@ def test_namesakes_are_both_kept(tmp_path):
     assert [student.label for student in students] == ["Same Name (0.html)", "Same Name (1.html)"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_hand_in_saved_again_on_windows_reads_the_same(work, encoding):
     path = hand_in(work, "Zoë", "mine.html")
     before = files.read(path)
-    path.write_text(path.read_text(), encoding, newline="\r\n")
-    assert files.read(path) == before
+    unescaped = path.read_text().replace("Zo\\u00eb", "Zoë")
+    path.write_text(unescaped, encoding, errors="replace", newline="\r\n")
+    assert files.read(path) == before and before["name"] == "Zoë"
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        {"name": ""},
+        {"name": "n" * (students_work.MAX_NAME_CHARACTERS + 1)},
+        {"made": 2025},
+        {"exercises": [{"id": "01-a", "status": "solved"}]},
+        {"findings": ["shows"]},
+        {"predictions": [{"id": "", "question": "", "unit": "", "value": 10**400, "measured": 1}]},
+    ],
+)
+def test_a_hand_in_of_the_wrong_shape_is_refused(work, damage):
+    path = hand_in(work, "n" * students_work.MAX_NAME_CHARACTERS, "mine.html")
+    path.write_text(f'<script id="labutils-data">{json.dumps(files.read(path) | damage)}</script>')
+    with pytest.raises(InputError, match="its data is incomplete"):
+        files.read(path)
+
+
+def test_a_damaged_notebook_does_not_stop_a_hand_in(work):
+    (work / "01_pointer_chase.ipynb").write_text('{"cells": [7]}')
+    write_notebook(work / "mine.ipynb", "mine = 1", "")
+    assert students_work.gather("A")["cells"] == [{"lesson": "mine", "source": "mine = 1"}]
 
 
 def places_in(value):
-    keys = value if isinstance(value, dict) else range(len(value)) if type(value) is list else ()
-    for key in keys:
+    if not isinstance(value, dict | list):
+        return
+    for key in value if isinstance(value, dict) else range(len(value)):
         yield value, key
         if key != "template":
             yield from places_in(value[key])
 
 
 def test_no_damage_to_the_data_stops_the_class_view(work, tmp_path, monkeypatch):
-    from labutils.course.hand_ins import pages
-    from labutils.teaching import class_view
-
     monkeypatch.setattr(pages, "plotly_script", str)
     do_a_lesson()
     good = json.dumps(files.read(hand_in(tmp_path / "class", "Sound", "good.html")))

@@ -1,8 +1,10 @@
 """Handing out lessons, refreshing them, and never losing the reader's work."""
 
+import json
+
 import nbformat
 import pytest
-from conftest import labutils_command, write_notebook
+from conftest import labutils_command, write_files, write_notebook
 
 from labutils.course import work_folder
 from labutils.errors import InputError
@@ -33,11 +35,26 @@ def test_unedited_lessons_are_refreshed_and_edited_ones_kept(course, work):
     assert "my result" in next((work / "backups").iterdir()).read_text()
 
 
-def test_a_damaged_copy_is_left_alone(course, work):
-    (work / "01_a.ipynb").write_text("{half a notebook")
+@pytest.mark.parametrize("text", ["{half a notebook", "", "[]", "{}", '{"cells": [{}]}'])
+def test_a_damaged_copy_is_left_alone(course, work, text):
+    (work / "01_a.ipynb").write_text(text)
     write_notebook(course / "01_a.ipynb", "new = 2")
     assert work_folder.update(work, course).kept_though_outdated == ["01_a.ipynb"]
-    assert (work / "01_a.ipynb").read_text() == "{half a notebook"
+    assert (work / "01_a.ipynb").read_text() == text
+
+
+def test_a_copy_that_the_first_release_handed_out_is_refreshed(course, work):
+    record = {"format": "labutils state", "version": 1, "cells": "8e180a9877bb9060bebb9f52bb18035c"}
+    write_files(work, {".labutils/handed-out/01_a.ipynb.json": json.dumps(record)})
+    write_notebook(course / "01_a.ipynb", "new = 2")
+    assert work_folder.update(work, course).refreshed == ["01_a.ipynb"]
+
+
+def test_the_usual_start_imports_no_slow_library(work):
+    assert labutils_command("start", "--copy-only").returncode == 0
+    write_notebook(work / "01_pointer_chase.ipynb", "mine")
+    imports = labutils_command("start", "--copy-only", PYTHONPROFILEIMPORTTIME=1).stderr
+    assert "pandas" in imports and "nbformat" not in imports and "jsonschema" not in imports
 
 
 def test_every_reset_keeps_its_own_backup(course, work):

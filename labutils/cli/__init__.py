@@ -1,7 +1,7 @@
 """The `labutils` command. Each module here is a subcommand, with `add_arguments` and `main`."""
 
 import argparse
-import importlib
+import importlib.metadata
 import os
 import pkgutil
 import sys
@@ -12,6 +12,8 @@ from labutils.errors import LabError
 
 def main(words: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="labutils", description="The Memory Wall's command line.")
+    version = importlib.metadata.version("labutils")
+    parser.add_argument("--version", action="version", version=f"labutils {version}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for found in pkgutil.iter_modules(__path__):
         if not found.name.startswith("_"):

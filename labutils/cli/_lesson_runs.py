@@ -1,12 +1,13 @@
 """Running lessons for `check` and `record`, and reporting on them."""
 
 import sys
-import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from os.path import abspath, exists
 from pathlib import Path
 
 from labutils import settings
+from labutils.cli._output import print_wrapped
 from labutils.course import findings
 from labutils.teaching.lesson_runs import LessonRun, run_lesson
 
@@ -16,18 +17,14 @@ _OUTCOMES = (findings.SHOWS, findings.ABSENT, findings.INCONCLUSIVE, findings.NO
 
 def run_all(paths: Sequence[Path], variables: Mapping[str, str]) -> list[LessonRun]:
     # Lessons run in other folders, where relative paths would mean something else.
-    files = {
-        "LABUTILS_SETTINGS": settings.settings_file(),
-        "LABUTILS_RECORDING": settings.current().recording,
-    }
-    absolute = {
-        name: str(Path(f).absolute()) for name, f in files.items() if f and Path(f).exists()
-    }
+    class_file, recording = settings.settings_file(), settings.current().recording
+    files = {"LABUTILS_SETTINGS": class_file, "LABUTILS_RECORDING": recording}
+    absolute = {name: abspath(file) for name, file in files.items() if file and exists(file)}
     runs = []
     for path in paths:
         print(f"{path.stem} ... ", end="", flush=True)
         run = run_lesson(path, {**absolute, **variables})
-        skipped = f", {len(run.kept['skipped'])} cells skipped" * bool(run.kept["skipped"])
+        skipped = f", {len(run.kept['skipped'])} cells skipped" if run.kept["skipped"] else ""
         status = "passed" if run.passed else "FAILED"
         print(f"{status} in {run.seconds:.0f} s ({run.exclusive_s:.1f} s exclusive){skipped}")
         if not run.passed:
@@ -42,13 +39,10 @@ def print_findings(runs: Sequence[LessonRun]) -> None:
     width = max((len(row["id"]) for row in rows), default=0) + 2
     print(f"\n{'Finding':{width}}Outcome")
     for row in rows:
-        print(
-            f"{row['id']:{width}}{row['outcome']}" + " (recorded)" * (row["place"] == "recording")
-        )
+        recorded = " (recorded)" if row["place"] == "recording" else ""
+        print(f"{row['id']:{width}}{row['outcome']}{recorded}")
         if row["outcome"] != findings.SHOWS:
-            print(
-                textwrap.fill(row["sentence"], 100, initial_indent="    ", subsequent_indent="    ")
-            )
+            print_wrapped("    ", row["sentence"])
     counts = Counter(row["outcome"] for row in rows)
     print("\n" + ", ".join(f"{outcome}: {counts[outcome]}" for outcome in _OUTCOMES))
     passed = sum(run.passed for run in runs)

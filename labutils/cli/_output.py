@@ -1,27 +1,27 @@
-"""Printing a table for people, or as JSON for programs."""
+"""Printing for people, or as JSON for programs."""
 
 import json
-import math
 import sys
+import textwrap
 
+import numpy as np
 import pandas as pd
 
 from labutils.store import tables
 from labutils.views.captions import caption
 
 
+def print_wrapped(head: str, text: str) -> None:
+    """The text in a column to the right of `head`."""
+    indent = " " * len(head)
+    print(textwrap.fill(text, 100, initial_indent=head, subsequent_indent=indent), flush=True)
+
+
 def print_table(table: pd.DataFrame, as_json: bool) -> None:
     """Rows go to standard output, and where they came from to standard error."""
     if as_json:
-        rows = tables.plain(table.to_dict("records"))
-        finite = [
-            {
-                k: None if isinstance(v, float) and not math.isfinite(v) else v
-                for k, v in row.items()
-            }
-            for row in rows
-        ]
-        print(json.dumps(finite, indent=1))
+        finite = table.astype(object).mask(table.isin([np.inf, -np.inf]) | table.isna(), None)
+        print(json.dumps(tables.plain(finite.to_dict("records")), indent=1))
     else:
         print(table.to_string(index=False, float_format="{:.4g}".format))
     print(*caption(table), *tables.provenance(table).get("limits", []), sep="\n", file=sys.stderr)

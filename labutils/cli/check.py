@@ -1,8 +1,8 @@
 """Run lessons under nbval, measuring afresh, and list which findings show here."""
 
 import argparse
-import xml.etree.ElementTree as ElementTree
 from pathlib import Path
+from xml.etree.ElementTree import Element, SubElement, tostring
 
 from labutils import settings
 from labutils.cli import _lesson_runs
@@ -22,34 +22,25 @@ def main(arguments: argparse.Namespace) -> int:
     runs = _lesson_runs.run_all(catalogue.choose(arguments.lessons), variables)
     _lesson_runs.print_findings(runs)
     if arguments.junit:
-        report = ElementTree.Element("testsuites")
+        report = Element("testsuites")
         report.extend([_suite(run) for run in runs])
-        documents.write_atomically(
-            arguments.junit, ElementTree.tostring(report, "utf-8", xml_declaration=True)
-        )
+        documents.write_atomically(arguments.junit, tostring(report, "utf-8", xml_declaration=True))
     return int(not all(run.passed for run in runs))
 
 
-def _suite(run: LessonRun) -> ElementTree.Element:
+def _suite(run: LessonRun) -> Element:
     """nbval's cells, then the findings. An effect that does not show is a skip, not a failure."""
-    suite = ElementTree.Element("testsuite") if run.junit is None else run.junit
+    suite = Element("testsuite") if run.junit is None else run.junit
     if not run.passed and suite.find("*/failure") is None and suite.find("*/error") is None:
-        case = ElementTree.SubElement(suite, "testcase", classname=run.name, name="nbval")
-        ElementTree.SubElement(case, "error", message="nbval could not run this notebook")
+        case = SubElement(suite, "testcase", classname=run.name, name="nbval")
+        SubElement(case, "error", message="nbval could not run this notebook")
     for finding in run.kept["findings"]:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=run.name, name=f"finding {finding['id']}"
-        )
+        case = SubElement(suite, "testcase", classname=run.name, name=f"finding {finding['id']}")
         if finding["outcome"] != findings.SHOWS:
-            ElementTree.SubElement(case, "skipped", message=finding["outcome"])
-        ElementTree.SubElement(case, "system-out").text = finding["sentence"]
-    paths = {
-        "tests": "testcase",
-        "skipped": "*/skipped",
-        "failures": "*/failure",
-        "errors": "*/error",
-    }
-    suite.attrib |= {"name": run.name} | {
-        key: str(len(suite.findall(path))) for key, path in paths.items()
-    }
+            SubElement(case, "skipped", message=finding["outcome"])
+        SubElement(case, "system-out").text = finding["sentence"]
+    suite.set("name", run.name)
+    tags = {"tests": "testcase", "skipped": "skipped", "failures": "failure", "errors": "error"}
+    for count, tag in tags.items():
+        suite.set(count, str(len(suite.findall(f".//{tag}"))))
     return suite

@@ -12,10 +12,8 @@ from labutils.teaching import class_view, roster
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", type=Path, metavar="DIR", help="subfolders are read too")
-    parser.add_argument(
-        "--output", metavar="FILE", type=Path, default=Path("class-view.html"),
-        help="the page; the CSV file goes beside it (default: class-view.html)",
-    )  # fmt: skip
+    text = "the page; the CSV file goes beside it (default: %(default)s)"
+    parser.add_argument("--output", metavar="FILE", type=Path, default="class-view.html", help=text)
 
 
 def main(arguments: argparse.Namespace) -> None:
@@ -26,17 +24,13 @@ def main(arguments: argparse.Namespace) -> None:
         raise InputError(f"{table} exists and is not from a class view. Choose another --output.")
     gc.disable()  # millions of small lists and no cycles: collecting would only cost time
     try:
-        _write(arguments.folder, page, table)
+        found = roster.read_folder(arguments.folder, {page.absolute(), table.absolute()})
+        for file, reason in sorted(found.skipped.items()):
+            print(f"Skipped {file!r}: {reason}", file=sys.stderr)
+        if not found.students:
+            raise InputError(f"{arguments.folder} holds no hand-in. Unpack any archives into it.")
+        documents.write_atomically(page, class_view.page(found))
+        documents.write_atomically(table, class_view.table(found))
     finally:
         gc.enable()
-
-
-def _write(folder: Path, page: Path, table: Path) -> None:
-    found = roster.read_folder(folder, {page.absolute(), table.absolute()})
-    for file, reason in sorted(found.skipped.items()):
-        print(f"Skipped {file!r}: {reason}", file=sys.stderr)
-    if not found.students:
-        raise InputError(f"{folder} holds no hand-in. Unpack any archives into it.")
-    documents.write_atomically(page, class_view.page(found))
-    documents.write_atomically(table, class_view.table(found))
     print(f"Wrote {page} and {table}: {len(found.students)} read, {len(found.skipped)} skipped.")

@@ -10,9 +10,8 @@ from labutils.measure.budget import budget_for
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON; unknown is null")
-    parser.add_argument(
-        "--sysroot", default="/", metavar="DIR", help="read a copy of /sys and /proc"
-    )
+    text = "read a copy of /sys and /proc"
+    parser.add_argument("--sysroot", default="/", metavar="DIR", help=text)
 
 
 def main(arguments: argparse.Namespace) -> None:

@@ -1,7 +1,6 @@
 """Start simulated students on this host, and compare their numbers with a solo run."""
 
 import argparse
-import contextlib
 import json
 import sys
 from typing import Any
@@ -23,9 +22,7 @@ _PYTHON_BYTES = 120 * MIB
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("students", type=int, nargs="?", default=8, metavar="N", help="default: 8")
-    parser.add_argument(
-        "--users", default="", help="as root: Unix users to run them as, with commas"
-    )
+    parser.add_argument("--users", default="", help="as root: Unix users to run as, with commas")
     parser.add_argument("--json", action="store_true", help="print every student's numbers too")
 
 
@@ -33,30 +30,23 @@ def main(arguments: argparse.Namespace) -> None:
     _require_room(arguments.students)
     print(f"Starting {arguments.students} students ...", file=sys.stderr)
     users = [user for user in arguments.users.split(",") if user]
-    with contextlib.closing(Crowd(arguments.students, users)) as crowd:
+    with Crowd() as crowd:
+        for number in range(arguments.students):
+            crowd.add_student(users[number % len(users)] if users else None)
         before = [crowd.measure(turns=True, students=1) for _ in range(_SOLO_RUNS)]
         runs = {"crowd, taking turns": crowd.measure(turns=True)}
         after = [crowd.measure(turns=True, students=1) for _ in range(_SOLO_RUNS)]
         runs["crowd, turns off"] = crowd.measure(turns=False)
     solo = pd.concat(before + after)
-    summary = pd.DataFrame(
-        [_summarise(name, rows, solo) for name, rows in ({"solo": solo} | runs).items()]
-    )
+    summary = [_summarise(name, rows, solo) for name, rows in ({"solo": solo} | runs).items()]
     if arguments.json:
         students = {name: rows.to_dict("records") for name, rows in runs.items()}
-        print(
-            json.dumps(
-                tables.plain({"summary": summary.to_dict("records"), "students": students}),
-                indent=1,
-            )
-        )
+        print(json.dumps(tables.plain({"summary": summary, "students": students}), indent=1))
         return
-    print(summary.set_index("run").T.to_string(float_format="{:.3g}".format))
-    turns = summary.iloc[1]
-    worst = max(abs(turns["latency / solo"] - 1), abs(turns["bandwidth / solo"] - 1))
-    print(
-        f"Measured. Target, medians within {TARGET:.0%} of solo: {'met' if worst <= TARGET else 'MISSED'}."
-    )
+    print(pd.DataFrame(summary).set_index("run").T.to_string(float_format="{:.3g}".format))
+    worst = max(abs(summary[1][ratio] - 1) for ratio in ("latency / solo", "bandwidth / solo"))
+    verdict = "met" if worst <= TARGET else "MISSED"
+    print(f"Measured. Target, medians within {TARGET:.0%} of solo: {verdict}.")
     for note in set(runs["crowd, taking turns"]["notes"]) - {""}:
         print(note)
 
@@ -64,14 +54,12 @@ def main(arguments: argparse.Namespace) -> None:
 def _require_room(students: int) -> None:
     machine = detect()
     budget = budget_for(machine, settings.Settings(budget="class"))
-    each_bytes = (
-        budget.memory_size(machine.cache_bytes_in_use(machine.allowed_cpus[:1])) + _PYTHON_BYTES
-    )
+    cache_bytes = machine.cache_bytes_in_use(machine.allowed_cpus[:1])
+    each_bytes = budget.memory_size(cache_bytes) + _PYTHON_BYTES
     most = int(0.8 * (machine.memory_headroom_bytes or 0)) // each_bytes
     if not 1 <= students <= most:
-        raise InputError(
-            f"A student needs {format_size(each_bytes)}, so there is room here for 1 to {most}."
-        )
+        need = format_size(each_bytes)
+        raise InputError(f"A student needs {need}, so there is room here for 1 to {most}.")
 
 
 def _summarise(name: str, rows: pd.DataFrame, solo: pd.DataFrame) -> dict[str, Any]:

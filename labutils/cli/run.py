@@ -22,15 +22,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> None:
     if arguments.name is None:
-        _list_experiments()
-        return
+        return _list_experiments()
     parameters = {}
     for word in arguments.parameters:
         key, _, text = word.partition("=")
         if not text or key in parameters:
-            raise InputError(
-                f"Cannot use {word!r}. Give each key once, as in size=1MiB or size=1MiB,2MiB."
-            )
+            remedy = "Give each key once, as in size=1MiB or size=1MiB,2MiB."
+            raise InputError(f"Cannot use {word!r}. {remedy}")
         values = [_value(part.strip()) for part in text.split(",")]
         parameters[key] = values if len(values) > 1 else values[0]
     experiments.find(arguments.name, parameters)
@@ -52,9 +50,8 @@ def _list_experiments() -> None:
         defaults = experiment.defaults()
         if inspect.Parameter.empty not in defaults.values():
             keys = " ".join(f"{key}={_text(value)}" for key, value in defaults.items())
-            print(
-                f"{name} {keys}\n    {(inspect.getdoc(experiment.run) or '').partition(chr(10))[0]}"
-            )
+            summary = (inspect.getdoc(experiment.run) or "").partition("\n")[0]
+            print(f"{name} {keys}\n    {summary}")
 
 
 def _text(value: Any) -> str:

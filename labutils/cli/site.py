@@ -5,7 +5,9 @@ from pathlib import Path
 
 from labutils import settings
 from labutils.cli import _lesson_runs
+from labutils.course import catalogue
 from labutils.places import recordings
+from labutils.teaching import web_edition
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,13 +17,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(arguments: argparse.Namespace) -> None:
-    from labutils.course import catalogue
-    from labutils.teaching import web_edition
-
     name = arguments.recording or settings.current().recording
     recordings.open_recording(name)  # a damaged one is refused before any lesson runs
-    chosen = catalogue.choose(arguments.lessons)
-    web_edition.build(
-        arguments.folder, chosen, recordings.locate(name), lambda text: print(text, flush=True)
-    )
+    lessons = catalogue.choose(arguments.lessons)
+    web_edition.build(arguments.folder, lessons, recordings.locate(name))
     print(f"Open {arguments.folder / 'index.html'}.")

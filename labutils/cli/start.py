@@ -1,6 +1,7 @@
 """Copy the lessons to a work folder, and open JupyterLab there."""
 
 import argparse
+import contextlib
 import getpass
 import os
 import socket
@@ -8,8 +9,7 @@ import sys
 from pathlib import Path
 
 from labutils import places, settings
-from labutils.cli import _work
-from labutils.course import work_folder
+from labutils.course import catalogue, work_folder
 from labutils.errors import InputError, Unavailable
 from labutils.machine import detect, thread_caps
 from labutils.measure.budget import budget_for
@@ -17,17 +17,22 @@ from labutils.native import compiler
 
 _LOOPBACK = "127.0.0.1"
 _FIRST_PORT, _PORTS_TO_TRY = 8888, 500
+_JUPYTER_OPTIONS = (
+    f"--ip={_LOOPBACK} --ServerApp.port_retries=0 --LabApp.default_url=/lab/tree/{catalogue.CONTENTS} "
+    "--LabApp.news_url=None --LabApp.extension_manager=readonly "
+    "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate"
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("folder", nargs="?", metavar="DIR", help=_work.HELP)
+    parser.add_argument("folder", nargs="?", metavar="DIR", help=work_folder.HELP)
     parser.add_argument("--port", type=int, help=f"default: the first free one from {_FIRST_PORT}")
     parser.add_argument("--no-browser", action="store_true", help="only print the address")
     parser.add_argument("--copy-only", action="store_true", help="do not start JupyterLab")
 
 
 def main(arguments: argparse.Namespace) -> None:
-    folder = _work.work_folder(arguments.folder)
+    folder = work_folder.locate(arguments.folder)
     _tell_changes(folder, work_folder.update(folder))
     _tell_where_lessons_run()
     if arguments.copy_only:
@@ -40,52 +45,40 @@ def main(arguments: argparse.Namespace) -> None:
             f"    ssh -N -L {port}:{_LOOPBACK}:{port} {getpass.getuser()}@{socket.getfqdn()}\n\n"
             f"and open the http://{_LOOPBACK}:{port}/... address that JupyterLab prints below.\n"
         )
-    command = [
-        sys.executable, "-m", "jupyterlab", f"--ip={_LOOPBACK}", f"--port={port}",
-        "--ServerApp.port_retries=0", f"--ServerApp.root_dir={folder}",
-        f"--LabApp.default_url=/lab/tree/{work_folder.CONTENTS}",
-        "--LabApp.news_url=None", "--LabApp.extension_manager=readonly",
-        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
-        *(["--no-browser"] if arguments.no_browser or over_ssh else []),
-        *(["--allow-root"] if hasattr(os, "geteuid") and os.geteuid() == 0 else []),
-    ]  # fmt: skip
-    own = {
-        "LABUTILS_WORK_DIR": str(folder),
-        # The terminal gets `labutils`, and this environment's kernel wins over a personal one.
-        "PATH": os.pathsep.join(
-            [str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)]
-        ),
-        "JUPYTER_PREFER_ENV_PATH": "1",
-    }
+    options = [*_JUPYTER_OPTIONS.split(), f"--port={port}", f"--ServerApp.root_dir={folder}"]
+    if arguments.no_browser or over_ssh:
+        options.append("--no-browser")
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        options.append("--allow-root")
+    # The terminal gets `labutils`, and this environment's kernel wins over a personal one.
+    path = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    own = {"PATH": path, "JUPYTER_PREFER_ENV_PATH": "1", "LABUTILS_WORK_DIR": str(folder)}
     for name in ("LABUTILS_SETTINGS", "LABUTILS_RECORDING"):  # notebooks run in another folder
         if os.path.exists(os.environ.get(name, "")):
             own[name] = os.path.abspath(os.environ[name])
     sys.stdout.flush()
+    command = [sys.executable, "-m", "jupyterlab", *options]
     os.execve(sys.executable, command, {**thread_caps.CAPS, **os.environ, **own})
 
 
 def _tell_changes(folder: Path, changes: work_folder.Changes) -> None:
-    print(
-        f"Your work folder is {folder}."
-        + f" Copied {len(changes.copied)} notebooks." * bool(changes.copied)
-    )
+    copied = f" Copied {len(changes.copied)} notebooks." if changes.copied else ""
+    print(f"Your work folder is {folder}.{copied}")
     for name in changes.refreshed:
         print(f"Refreshed {name}, which you had not edited. The old copy is in backups/.")
     for name in changes.kept_though_outdated:
-        print(
-            f"Kept your edited {name}, though the course's version has changed. "
-            f"`labutils reset {name} --folder {folder}` takes the new one and backs yours up."
-        )
+        remedy = f"`labutils reset {name} --folder {folder}` takes the new one and backs yours up."
+        print(f"Kept your edited {name}, though the course's version has changed. {remedy}")
 
 
 def _tell_where_lessons_run() -> None:
-    if places.current_place() == "recording":
+    if (place := places.current_place()) == "recording":
         try:
             compiler.find()
         except Unavailable as reason:
             print(reason)
         print("Lessons will show a recording from another machine.")
-    elif places.current_place() == "here":
+    elif place == "here":
         for note in budget_for(detect(), settings.current()).notes:
             print(note)
 
@@ -93,11 +86,6 @@ def _tell_where_lessons_run() -> None:
 def _free_port(wanted: int | None) -> int:
     """Chosen here and not by Jupyter, because the tunnel command has to name it."""
     for port in [wanted] if wanted else range(_FIRST_PORT, _FIRST_PORT + _PORTS_TO_TRY):
-        with socket.socket() as probe:
-            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-            try:
-                probe.bind((_LOOPBACK, port))
-            except (OSError, OverflowError):
-                continue
+        with contextlib.suppress(OSError, OverflowError), socket.create_server((_LOOPBACK, port)):
             return port
     raise InputError(f"Port {wanted or _FIRST_PORT} cannot be used. Choose another with --port.")

@@ -1,21 +1,37 @@
-"""Finding lessons, and running them under nbval in a scratch folder."""
+"""The course's notebooks: where they are, what they are called and what they hold."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from labutils.errors import InputError
 from labutils.paths import NOTEBOOKS
 
+CONTENTS = "contents.ipynb"
+
+
+def number_of(name: str) -> str:
+    """A lesson's number, such as "03", from its notebook's name or the id of an item in it."""
+    return name[:2]
+
 
 def lessons_in(folder: Path = NOTEBOOKS) -> list[Path]:
     return sorted(folder.glob("[0-9][0-9]_*.ipynb"))
 
 
+def originals(course: Path | None = None) -> dict[str, Path]:
+    """Every notebook that a reader is given, by its file name."""
+    return {path.name: path for path in sorted((course or NOTEBOOKS).glob("*.ipynb"))}
+
+
 def cells_of(notebook: Path) -> list[tuple[str, str]]:
-    """Each cell's type and text."""
-    cells = json.loads(notebook.read_text("utf-8-sig"))["cells"]
-    return [(cell["cell_type"], "".join(cell["source"]).strip()) for cell in cells]
+    """Each cell's type and text. Outputs are not validated: a flaw there harms no cell."""
+    import nbformat  # it takes as long as the whole kit to import
+
+    try:
+        cells = nbformat.v4.reads(notebook.read_text("utf-8-sig")).cells
+        return [(cell.cell_type, cell.source.strip()) for cell in cells]
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"{notebook} is damaged, or is no notebook. Copy it again.") from None
 
 
 def title_of(lesson: Path) -> str:
@@ -29,11 +45,11 @@ def choose(names: Sequence[str]) -> list[Path]:
     chosen = []
     for name in names:
         path = Path(name)
-        numbered = [p for p in lessons_in() if name.isdigit() and int(p.name[:2]) == int(name)]
-        found = numbered or (lessons_in(path) if path.is_dir() else [path] * path.is_file())
+        found = [p for p in lessons_in() if name.isdigit() and int(number_of(p.name)) == int(name)]
+        if not found and path.exists():
+            found = lessons_in(path) if path.is_dir() else [path]
         if not found or any(p.suffix != ".ipynb" for p in found):
-            raise InputError(
-                f"{name!r} is no lesson. Give a number like 03, a notebook, or a folder of them."
-            )
+            remedy = "Give a number like 03, a notebook, or a folder of them."
+            raise InputError(f"{name!r} is no lesson. {remedy}")
         chosen += found
     return chosen or lessons_in()

@@ -28,11 +28,12 @@ class Prediction:
         self.value = (state.recall("predictions", self.id) or {}).get("value")
 
     def stated(self) -> str:
-        return (
-            f"“{self.value}”"
-            if isinstance(self.value, str)
-            else f"{self.value:g} {self.unit}".strip()
-        )
+        return self._worded(self.value, "g")
+
+    def _worded(self, value: float | str | None, number_format: str) -> str:
+        if isinstance(value, str):
+            return f"“{value}”"
+        return f"{value:{number_format}} {self.unit}".strip()
 
     def commit(self, value: Any, change: bool = False) -> Card:
         """Commit to an answer. An earlier one stands, unless `change` is true."""
@@ -40,34 +41,20 @@ class Prediction:
             self.__post_init__()
         if self.value is None or change:
             self.value = self._checked(value)
-            self._keep()
+            self._keep("predictions", value=self.value)
         return self._card()
 
     def compare(self, measured: float | str) -> Card:
         """Set the prediction beside what was measured, and keep both for the hand-in."""
         measured = measured if isinstance(measured, str) else float(measured)
-        state.keep(
-            "outcomes",
-            self.id,
-            {"question": self.question, "unit": self.unit, "measured": measured},
-        )
-        result = (
-            f"“{measured}”" if isinstance(measured, str) else f"{measured:.3g} {self.unit}".strip()
-        )
-        result = (
-            f"{measured:,.0f} {self.unit}".strip()
-            if not isinstance(measured, str) and measured >= 100
-            else result
-        )
+        self._keep("outcomes", measured=measured)
+        is_large = isinstance(measured, float) and measured >= 100
+        result = self._worded(measured, ",.0f" if is_large else ".3g")
         mine = "You made no prediction" if self.value is None else f"You predicted {self.stated()}"
         return Card("Prediction", f"{mine}; the result is {result}.")
 
-    def _keep(self) -> None:
-        state.keep(
-            "predictions",
-            self.id,
-            {"question": self.question, "unit": self.unit, "value": self.value},
-        )
+    def _keep(self, kind: str, **answer: Any) -> None:
+        state.keep(kind, self.id, {"question": self.question, "unit": self.unit, **answer})
 
     def _checked(self, value: Any) -> float | str:
         if self.choices:
@@ -88,26 +75,23 @@ class Prediction:
         return Card("Predict", f"{self.question}\nYou committed to {self.stated()}.", GOOD)
 
     def _controls(self, card: Any) -> Any:
-        import ipywidgets
+        from ipywidgets import Button, HBox, Label, RadioButtons, Text
 
-        entry = (
-            ipywidgets.RadioButtons(
-                options=self.choices, value=None, layout={"width": "max-content"}
-            )
-            if self.choices
-            else ipywidgets.Text(placeholder=self.unit or "a number", layout={"width": "10em"})
-        )
-        button, complaint = ipywidgets.Button(description="Commit"), ipywidgets.Label()
-        box = ipywidgets.HBox([entry, button, complaint])
+        if self.choices:
+            entry = RadioButtons(options=self.choices, value=None, layout={"width": "max-content"})
+        else:
+            entry = Text(placeholder=self.unit or "a number", layout={"width": "10em"})
+        button, complaint = Button(description="Commit"), Label()
+        box = HBox([entry, button, complaint])
 
-        def on_click(_: object) -> None:
+        @button.on_click
+        def commit_entry(_: object) -> None:
             try:
                 card.update(self.commit(entry.value))
                 box.children = ()
             except InputError as error:
                 complaint.value = str(error)
 
-        button.on_click(on_click)
         return box
 
     def _ipython_display_(self) -> None:

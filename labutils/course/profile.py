@@ -13,30 +13,20 @@ from labutils.views.captions import caption
 from labutils.views.cards import Card
 
 
+def _quantity(name: str) -> property:
+    return property(lambda profile: float(tables.row(profile.table, quantity=name)["value"]))
+
+
 @dataclass(frozen=True, repr=False)
 class Profile:
     """One core's clock, memory latency and memory bandwidth, all from one run."""
 
     table: pd.DataFrame
 
-    def _value(self, quantity: str) -> float:
-        return float(self.table.set_index("quantity")["value"][quantity])
-
-    @property
-    def clock_ghz(self) -> float:
-        return self._value("clock_ghz")
-
-    @property
-    def latency_ns(self) -> float:
-        return self._value("latency_ns")
-
-    @property
-    def read_gb_per_s(self) -> float:
-        return self._value("read_gb_per_s")
-
-    @property
-    def triad_gb_per_s(self) -> float:
-        return self._value("triad_gb_per_s")
+    clock_ghz = _quantity("clock_ghz")
+    latency_ns = _quantity("latency_ns")
+    read_gb_per_s = _quantity("read_gb_per_s")
+    triad_gb_per_s = _quantity("triad_gb_per_s")
 
     @property
     def line_bytes(self) -> int:
@@ -51,13 +41,12 @@ class Profile:
         return bool((self.table["verdict"] == tables.DISTURBED).any())
 
     def _card(self) -> Card:
-        size = format_size(self.table["size_bytes"].max())
-        source = (
-            "memory"
-            if self.reached_memory
-            else f"{size}, which may be partly cached and is not memory"
-        )
-        doubt = " The run was disturbed, so it will be measured again next time." * self.disturbed
+        source, doubt = "memory", ""
+        if not self.reached_memory:
+            size = format_size(self.table["size_bytes"].max())
+            source = f"{size}, which may be partly cached and is not memory"
+        if self.disturbed:
+            doubt = " The run was disturbed, so it will be measured again next time."
         return Card(
             "Profile",
             f"One core runs at {self.clock_ghz:.2f} GHz. From {source}: a random load takes "

@@ -1,20 +1,20 @@
 """The reader's copies of the lessons: handing them out, refreshing them, and never losing work."""
 
-import contextlib
 import datetime
-import itertools
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from labutils.course.catalogue import cells_of
+from labutils import settings
+from labutils.course.catalogue import cells_of, originals
 from labutils.errors import InputError
-from labutils.paths import NOTEBOOKS
 from labutils.store import documents
 from labutils.store.digests import digest
 from labutils.store.state import FOLDER_NAME
 
-CONTENTS = "contents.ipynb"
 DEFAULT_FOLDER = "~/memory-wall"
+HELP = f"the work folder (default: the work_dir setting, this folder if it is one, or {DEFAULT_FOLDER})"
+_RECORDS = Path(FOLDER_NAME, "handed-out")
 
 
 @dataclass
@@ -26,42 +26,70 @@ class Changes:
     kept_though_outdated: list[str] = field(default_factory=list)
 
 
+def locate(named: str | None) -> Path:
+    """The work folder that a command means."""
+    usual = "." if Path(FOLDER_NAME).is_dir() else DEFAULT_FOLDER
+    return Path(named or settings.current().work_dir or usual).expanduser().absolute()
+
+
 def _cells_digest(notebook: Path) -> str | None:
     """The same however the notebook was run or saved, as long as no cell was edited."""
     try:
         texts = cells_of(notebook)
-    except (OSError, ValueError, KeyError, TypeError):
+    except (OSError, InputError):
         return None
     return digest([text for text in texts if text[1]])  # Shift-Enter adds an empty last cell
 
 
-def _record_path(folder: Path, name: str) -> Path:
-    return folder / FOLDER_NAME / "handed-out" / f"{name}.json"
-
-
-def _handed_out(folder: Path, name: str) -> str | None:
-    with contextlib.suppress(InputError):
-        return documents.read_document(_record_path(folder, name), "state").get("cells")
-    return None
+def _handed_out(folder: Path, name: str) -> dict[str, Any]:
+    try:
+        return documents.read_document(folder / _RECORDS / f"{name}.json", "state")
+    except InputError:
+        return {}
 
 
 def _note(folder: Path, lesson: Path) -> None:
-    record = _record_path(folder, lesson.name)
-    record.parent.mkdir(parents=True, exist_ok=True)
-    documents.write_document(record, "state", {"cells": _cells_digest(lesson)})
+    (folder / _RECORDS).mkdir(parents=True, exist_ok=True)
+    digests = {"cells": _cells_digest(lesson), "file": digest(lesson.read_bytes().hex())}
+    documents.write_document(folder / _RECORDS / f"{lesson.name}.json", "state", digests)
 
 
 def _back_up(notebook: Path) -> Path:
-    folder = notebook.parent / "backups"
-    folder.mkdir(exist_ok=True)
     stem = f"{notebook.stem}.{datetime.datetime.now():%Y-%m-%d-%H%M%S}"
-    names = (folder / f"{stem}{f'-{n}' * (n > 1)}.ipynb" for n in itertools.count(1))
-    backup = next(name for name in names if not name.exists())
+    backup, number = notebook.parent / "backups" / f"{stem}.ipynb", 1
+    backup.parent.mkdir(exist_ok=True)
+    while backup.exists():
+        number += 1
+        backup = backup.with_stem(f"{stem}-{number}")
     documents.write_atomically(backup, notebook.read_bytes())
     return backup
 
 
-def _replace(folder: Path, lesson: Path) -> Path | None:
+def update(folder: Path, course: Path | None = None) -> Changes:
+    """Copy missing lessons, and refresh the outdated ones that the reader has not edited."""
+    changes = Changes()
+    for name, lesson in originals(course).items():
+        _require_own(folder, lesson)
+        copy, given = folder / name, _handed_out(folder, name)
+        if not copy.exists() and not copy.is_symlink():
+            reset(folder, lesson)
+            changes.copied.append(name)
+        elif given.get("file") == digest(lesson.read_bytes().hex()):
+            continue  # so the usual start reads no notebook, and need not wait for nbformat
+        elif _cells_digest(lesson) in (given.get("cells"), theirs := _cells_digest(copy)):
+            _note(folder, lesson)
+        elif theirs and theirs == given.get("cells"):
+            reset(folder, lesson)
+            changes.refreshed.append(name)
+        else:
+            changes.kept_though_outdated.append(name)
+    return changes
+
+
+def reset(folder: Path, lesson: Path) -> Path | None:
+    """Put the course's version in place of the reader's, and return the backup of theirs."""
+    _require_own(folder, lesson)
+    folder.mkdir(parents=True, exist_ok=True)
     copy = folder / lesson.name
     backup = _back_up(copy) if copy.exists() else None  # its outputs are the reader's too
     documents.write_atomically(copy, lesson.read_bytes())
@@ -69,38 +97,6 @@ def _replace(folder: Path, lesson: Path) -> Path | None:
     return backup
 
 
-def _require_own(folder: Path, course: Path) -> None:
-    if folder.resolve() == course.resolve():
+def _require_own(folder: Path, lesson: Path) -> None:
+    if folder.resolve() == lesson.parent.resolve():
         raise InputError(f"{folder} holds the course's originals. Choose another work folder.")
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def update(folder: Path, course: Path = NOTEBOOKS) -> Changes:
-    """Copy missing lessons, and refresh the outdated ones that the reader has not edited."""
-    _require_own(folder, course)
-    changes = Changes()
-    for lesson in sorted(course.glob("*.ipynb")):
-        copy, given, new = (
-            folder / lesson.name,
-            _handed_out(folder, lesson.name),
-            _cells_digest(lesson),
-        )
-        if not copy.exists() and not copy.is_symlink():
-            _replace(folder, lesson)
-            changes.copied.append(lesson.name)
-        elif given == new:
-            continue
-        elif (theirs := _cells_digest(copy)) == new:
-            _note(folder, lesson)
-        elif given and theirs == given:
-            _replace(folder, lesson)
-            changes.refreshed.append(lesson.name)
-        else:
-            changes.kept_though_outdated.append(lesson.name)
-    return changes
-
-
-def reset(folder: Path, lesson: Path) -> Path | None:
-    """Put the course's version in place of the reader's, and return the backup of theirs."""
-    _require_own(folder, lesson.parent)
-    return _replace(folder, lesson)

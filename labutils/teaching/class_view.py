@@ -2,10 +2,12 @@
 
 import csv
 import io
+import re
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
+from labutils.course.catalogue import number_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.course.hand_ins import pages
 from labutils.course.hand_ins.work import DONE
@@ -13,17 +15,23 @@ from labutils.teaching import curves
 from labutils.teaching.roster import Roster, Student
 from labutils.views import theme
 
+_FIRST_COLUMNS = ("name", "file", "made", "source", "exercises done")
+_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 _MARKS = {
-    kinds.SOLVED: "✓", kinds.ANSWERED: "✎", kinds.WRONG: "✗", kinds.SLOW: "s",
+    kinds.SOLVED: "✓",
+    kinds.ANSWERED: "✎",
+    kinds.WRONG: "✗",
+    kinds.SLOW: "s",
     kinds.INCONCLUSIVE: "?",
-}  # fmt: skip
+}
 
 
 def _exercise_ids(students: list[Student]) -> list[str]:
     """Every exercise of the lessons that anyone began, then any that this course lacks."""
     tried = {key for student in students for key in student.exercises}
-    begun = {key[:2] for s in students for key in (*s.exercises, *s.predictions, *s.outcomes)}
-    ours = [key for key in all_exercises() if key[:2] in begun]
+    keys = {key for s in students for key in (*s.exercises, *s.predictions, *s.outcomes)}
+    begun = set(map(number_of, keys))
+    ours = [key for key in all_exercises() if number_of(key) in begun]
     return ours + sorted(tried - set(ours))
 
 
@@ -38,70 +46,54 @@ def _median(values: list[Any]) -> float | None:
 
 def _question(key: str, students: list[Student]) -> dict[str, Any]:
     items = {n: s.predictions[key] for n, s in enumerate(students) if key in s.predictions}
-    first = next(iter(items.values()))
-    made = {n: item for n, item in items.items() if item["value"] is not None}
+    values = [item["value"] for item in items.values() if item["value"] is not None]
     results = [item["measured"] for item in items.values()]
+    pairs = [[number, item["measured"], item["value"]] for number, item in items.items()]
     return {
-        "id": key,
-        "question": first["question"],
-        "unit": first["unit"],
-        "count": len(made),
-        "predicted": _median([item["value"] for item in made.values()]),
+        **next(iter(items.values())),  # the id, the question and the unit
+        "count": len(values),
+        "predicted": _median(values),
         "measured": _median(results),
-        "choices": Counter(i["value"] for i in made.values() if isinstance(i["value"], str)),
+        "choices": Counter(value for value in values if isinstance(value, str)),
         "results": Counter(result for result in results if isinstance(result, str)),
-        "pairs": [
-            [number, item["measured"], item["value"]]
-            for number, item in made.items()
-            if all(isinstance(item[side], int | float) for side in ("value", "measured"))
-        ],
+        "pairs": [pair for pair in pairs if all(isinstance(part, int | float) for part in pair)],
     }
 
 
 def page(roster: Roster) -> bytes:
     students = roster.students
-    exercise_ids = _exercise_ids(students)
+    done = {key: sum(s.status(key) in DONE for s in students) for key in _exercise_ids(students)}
     questions = [_question(key, students) for key in _prediction_ids(students)]
-    outcomes: dict[str, Counter[str]] = {}
+    outcomes: dict[str, Counter[str]] = defaultdict(Counter)
     for student in students:
         for key, outcome in student.outcomes.items():
-            outcomes.setdefault(key, Counter())[outcome] += 1
+            outcomes[key][outcome] += 1
+    figures = curves.overlay([student.curves for student in students])
     data = {
         "students": [theme.as_text(student.label) for student in students],
         "colours": theme.COLOURS,
         "questions": [{"pairs": q["pairs"], "unit": theme.as_text(q["unit"])} for q in questions],
-        "figures": curves.overlay([student.curves for student in students]),
+        "figures": figures,
     }
-    return pages.render(
-        "class_view.html", data, roster=roster, marks=_MARKS, questions=questions,
-        figures=data["figures"], outcomes=dict(sorted(outcomes.items())),
-        done={key: sum(s.status(key) in DONE for s in students) for key in exercise_ids},
-    )  # fmt: skip
+    parts = {"questions": questions, "figures": figures, "outcomes": outcomes, "done": done}
+    return pages.render("class_view.html", data, roster=roster, marks=_MARKS, **parts)
 
 
 def _as_cell(value: Any) -> Any:
     """A spreadsheet would run text that starts like a formula. An apostrophe keeps it text."""
-    risky = isinstance(value, str) and (
-        value[:1] in ("\t", "\r") or value.lstrip().startswith(tuple("=+-@＝＋－＠"))
-    )
-    return f"'{value}" if risky else value
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
 def table(roster: Roster) -> bytes:
     """One row a student. The byte-order mark makes spreadsheets read it as UTF-8."""
     exercise_ids, prediction_ids = _exercise_ids(roster.students), _prediction_ids(roster.students)
     sides = {"value": "predicted", "measured": "measured"}
-    rows: list[list[Any]] = [
-        ["name", "file", "made", "source", "exercises done", *exercise_ids]
-        + [f"{key} {word}" for key in prediction_ids for word in sides.values()]
-    ]
+    guesses = [f"{key} {word}" for key in prediction_ids for word in sides.values()]
+    rows: list[Any] = [[*_FIRST_COLUMNS, *exercise_ids, *guesses]]
     for s in roster.students:
-        source = "self-reported" + ", from a recording" * s.from_recording
-        rows.append(
-            [s.name, s.file, s.made, source, s.done, *map(s.status, exercise_ids)]
-            + [s.predictions.get(key, {}).get(side) for key in prediction_ids for side in sides]
-        )
+        source = "self-reported, from a recording" if s.from_recording else "self-reported"
+        values = [s.predictions.get(key, {}).get(side) for key in prediction_ids for side in sides]
+        rows.append([s.name, s.file, s.made, source, s.done, *map(s.status, exercise_ids), *values])
     text = io.StringIO()
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerows([_as_cell(value) for value in row] for row in rows)
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_cell, row) for row in rows)
     return text.getvalue().encode("utf-8-sig", "replace")

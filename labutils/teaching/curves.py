@@ -4,6 +4,7 @@ import functools
 import html
 from typing import Any
 
+from labutils.course.catalogue import number_of
 from labutils.views import theme
 
 _MAX_POINTS, _MAX_SERIES, _MAX_FIGURES = 500, 24, 300
@@ -15,15 +16,14 @@ def _text(value: Any) -> str:
     return theme.as_text(html.unescape(str(value)[:200]))
 
 
-def _values(values: list[Any], may_be_text: bool) -> list[Any]:
-    return [
-        (value if type(value) is int else float(f"{value:.4g}"))
-        if isinstance(value, int | float) and abs(value) < 1e300
-        else _text(value)
-        if may_be_text and isinstance(value, str)
-        else None
-        for value in values[:_MAX_POINTS]
-    ]
+def _value(value: Any, may_be_text: bool) -> Any:
+    if isinstance(value, (float, int)) and abs(value) < 1e300:
+        return value if type(value) is int else float(f"{value:.4g}")
+    return _text(value) if may_be_text and isinstance(value, str) else None
+
+
+def _values(values: list[Any], may_be_text: bool = False) -> list[Any]:
+    return [_value(value, may_be_text) for value in values[:_MAX_POINTS]]
 
 
 def _axis(saved: dict[str, Any]) -> dict[str, Any]:
@@ -33,8 +33,8 @@ def _axis(saved: dict[str, Any]) -> dict[str, Any]:
     if saved.get("type") != "log":
         return axis | {"rangemode": "tozero"}
     if "tickvals" in saved:
-        axis["tickvals"] = _values(saved["tickvals"], False)
-        axis["ticktext"] = _values(saved["ticktext"], True)
+        axis["tickvals"] = _values(saved["tickvals"])
+        axis["ticktext"] = _values(saved["ticktext"], may_be_text=True)
     return axis | {"type": "log"}
 
 
@@ -47,16 +47,16 @@ def measured_curves(figures: list[dict[str, Any]]) -> list[dict[str, Any]]:
             {
                 "name": _text(trace["name"]),
                 "joined": "lines" in trace.get("mode", ""),
-                "x": _values(trace["x"], False),
-                "y": _values(trace["y"], trace["type"] == "bar"),
+                "x": _values(trace["x"]),
+                "y": _values(trace["y"], may_be_text=trace["type"] == "bar"),
             }
             for trace in item["figure"]["data"][:_MAX_SERIES]
             if trace.get("meta") == "measured"
         ]
         if series:
             axes = {name: _axis(layout[name]) for name in ("xaxis", "yaxis")}
-            label = {"id": item["id"], "lesson": item["lesson"][:2], "title": item["title"][:200]}
-            kept.append(label | axes | {"series": series})
+            label = {"id": item["id"], "lesson": number_of(item["lesson"])}
+            kept.append({**label, "title": item["title"][:200], **axes, "series": series})
     return kept
 
 

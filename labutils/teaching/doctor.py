@@ -1,16 +1,15 @@
 """What will run live on this machine, what will not, and how to mend it."""
 
-import os
 import shutil
 import stat
-import subprocess
 import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import DEVNULL, TimeoutExpired, run
+from typing import NamedTuple
 
 from labutils import places, settings
-from labutils.errors import LabError, Unavailable
+from labutils.errors import LabError
 from labutils.machine import Machine, detect
 from labutils.machine.sysfs import read_text
 from labutils.measure.bench import Bench
@@ -19,15 +18,16 @@ from labutils.measure.clock import clock_point
 from labutils.measure.counters import counter_problem
 from labutils.measure.tickets import Board
 from labutils.native import compiler
-from labutils.places import recordings, slurm
+from labutils.places import slurm
+from labutils.places.recordings import open_recording
 from labutils.store import cache_folder, tables
 from labutils.units import MIB, format_size
 
 OK, NOTE, WARNING, FATAL = "ok", "note", "warning", "FATAL"
+_CONTAINER_MARKS = (".dockerenv", "run/.containerenv", ".singularity.d")
 
 
-@dataclass(frozen=True)
-class Result:
+class Result(NamedTuple):
     """`limits` names the lessons that lose an experiment, and what they lose."""
 
     topic: str
@@ -41,13 +41,11 @@ def examine() -> Iterator[Result]:
     chosen, machine, place = settings.current(), detect(), places.current_place()
     # Trouble with local builds stops the course only if it is going to build here.
     local_trouble = FATAL if place == "here" else WARNING
-    yield Result(
-        "settings", OK, f"{chosen.budget} budget; class file: {settings.settings_file() or 'none'}"
-    )
-    built = _compiler(local_trouble)
-    yield built
+    class_file = settings.settings_file() or "none"
+    yield Result("settings", OK, f"{chosen.budget} budget; class file: {class_file}")
+    yield (built := _tried("compiler", local_trouble, _compiler))
     if sys.platform == "linux":
-        yield (folder := _cache_folder(local_trouble))
+        yield (folder := _tried("cache folder", local_trouble, _cache_folder))
         yield from _limits(machine)
         yield _numa(machine)
         if built.status == OK and folder.status != local_trouble:
@@ -55,39 +53,38 @@ def examine() -> Iterator[Result]:
         yield _turns(chosen)
     yield _jupyter_kernel()
     yield _slurm(chosen, FATAL if place == "slurm" else WARNING)
-    yield _recording(chosen, FATAL if place == "recording" else WARNING)
+    trouble = FATAL if place == "recording" else WARNING
+    yield _tried("recording", trouble, lambda: (OK, open_recording(chosen.recording).name))
 
 
-def _compiler(trouble: str) -> Result:
+def _tried(topic: str, trouble: str, check: Callable[[], tuple[str, str]]) -> Result:
+    """The status and text that `check` gives, or else its error."""
     try:
-        cc = compiler.find()
-    except Unavailable as error:
-        return Result("compiler", trouble, str(error))
-    target = next((flag for flag in cc.flags if flag.endswith("=native")), "no native target")
-    return Result("compiler", OK, f"{cc.version}, {target}, {cc.vector_bytes}-byte vectors")
-
-
-def _cache_folder(trouble: str) -> Result:
-    try:
-        folder = cache_folder.writable_folder()
+        return Result(topic, *check())
     except LabError as error:
-        return Result("cache folder", trouble, str(error))
-    if folder == (first := cache_folder.candidates()[0]):
-        return Result("cache folder", OK, str(folder))
-    reason = (
-        f"{first} is unusable ({cache_folder.problem_with(first)}); set cache_dir to choose another"
-    )
-    return Result("cache folder", NOTE, f"{folder}, because {reason}")
+        return Result(topic, trouble, str(error))
+
+
+def _compiler() -> tuple[str, str]:
+    cc = compiler.find()
+    target = next((flag for flag in cc.flags if flag.endswith("=native")), "no native target")
+    return OK, f"{cc.version}, {target}, {cc.vector_bytes}-byte vectors"
+
+
+def _cache_folder() -> tuple[str, str]:
+    folder, first = cache_folder.writable_folder(), cache_folder.candidates()[0]
+    if folder == first:
+        return OK, str(folder)
+    reason = f"{first} is unusable ({cache_folder.problem_with(first)})"
+    return NOTE, f"{folder}, because {reason}; set cache_dir to choose another"
 
 
 def _limits(machine: Machine) -> Iterator[Result]:
     import resource
 
     budget = budget_for(machine, settings.current())
-    text = " ".join(
-        [f"{budget.threads} threads and {format_size(budget.memory_bytes)}.", *budget.notes]
-    )
-    yield Result("limits", NOTE if budget.notes else OK, text)
+    text = f"{budget.threads} threads and {format_size(budget.memory_bytes)}."
+    yield Result("limits", NOTE if budget.notes else OK, " ".join([text, *budget.notes]))
     if budget.threads < 2:
         lost = "02, 07, 08, 11, 12, 13, 14: comparisons between cores"
         yield Result("cores", WARNING, "One core only. Ask for more, or use Slurm.", lost)
@@ -99,9 +96,8 @@ def _limits(machine: Machine) -> Iterator[Result]:
         text = f"ulimit -u is {processes}, and a notebook takes about 15. Shut down those you have finished."
         yield Result("processes", NOTE, text)
     if resource.getrlimit(resource.RLIMIT_AS)[0] != resource.RLIM_INFINITY:
-        yield Result(
-            "address space", NOTE, "Under ulimit -v, .debug() cannot use AddressSanitizer."
-        )
+        text = "Under ulimit -v, .debug() cannot use AddressSanitizer."
+        yield Result("address space", NOTE, text)
 
 
 def _numa(machine: Machine) -> Result:
@@ -115,8 +111,7 @@ def _numa(machine: Machine) -> Result:
 def _live_checks(machine: Machine, trouble: str) -> Iterator[Result]:
     try:
         with Bench(take_turns=False) as bench:  # light enough not to queue behind a class
-            points = [clock_point(bench) for _ in range(5)]
-            table = bench.measure(points)
+            table = bench.measure([clock_point(bench) for _ in range(5)])
             share = bench.huge_page_share(bench.array(8 * MIB // 8)) or 0
         problem = counter_problem()
     except LabError as error:
@@ -125,13 +120,10 @@ def _live_checks(machine: Machine, trouble: str) -> Iterator[Result]:
     if share > 0.9:
         yield Result("huge pages", OK, f"granted ({machine.huge_page_mode})")
     else:
-        text = (
-            f"{share:.0%} granted (mode: {machine.huge_page_mode}). An administrator can write "
-            "madvise to /sys/kernel/mm/transparent_hugepage/enabled."
-        )
-        yield Result(
-            "huge pages", WARNING, text, "04, 05: huge pages; latencies include page walks"
-        )
+        granted = f"{share:.0%} granted (mode: {machine.huge_page_mode})"
+        remedy = "An administrator can write madvise to /sys/kernel/mm/transparent_hugepage/enabled"
+        lost = "04, 05: huge pages; latencies include page walks"
+        yield Result("huge pages", WARNING, f"{granted}. {remedy}.", lost)
     if problem:
         yield Result("counters", NOTE, problem, "14: a simulator stands in for hardware counters")
     else:
@@ -156,9 +148,7 @@ def why_private(folder: Path, root: Path = Path("/")) -> str | None:
         return None
     mount = max(reversed(holding), key=lambda fields: len(fields[4]))
     source, point, kind = mount[3], mount[4], mount[mount.index("-") + 1]
-    in_container = any(
-        (root / name).exists() for name in (".dockerenv", "run/.containerenv", ".singularity.d")
-    )
+    in_container = any((root / name).exists() for name in _CONTAINER_MARKS)
     if kind == "overlay" or (in_container and (point == "/" or source == "/")):
         return "it is inside a container"
     if point in ("/tmp", "/var/tmp", "/dev/shm") and source not in ("/", point, f"/@{point}"):
@@ -176,13 +166,11 @@ def _turns(chosen: settings.Settings) -> Result:
         reason = why_private(Path(chosen.turns_dir))
     except OSError as error:
         reason = f"it cannot be used: {error.strerror}"
-    if reason:
-        text = (
-            f"{chosen.turns_dir} looks private to one user ({reason}). For a class, set turns_dir "
-            "to a folder on this host that everyone shares, with mode 1777."
-        )
-        return Result("turns", WARNING, text)
-    return Result("turns", OK, chosen.turns_dir)
+    if not reason:
+        return Result("turns", OK, chosen.turns_dir)
+    text = f"{chosen.turns_dir} looks private to one user ({reason})"
+    remedy = "set turns_dir to a folder on this host that everyone shares, with mode 1777"
+    return Result("turns", WARNING, f"{text}. For a class, {remedy}.")
 
 
 def _jupyter_kernel() -> Result:
@@ -197,27 +185,15 @@ def _jupyter_kernel() -> Result:
 
 def _slurm(chosen: settings.Settings, trouble: str) -> Result:
     if not shutil.which("srun"):
-        status = trouble if trouble == FATAL else NOTE
-        return Result(
-            "Slurm", status, "srun is not on the PATH. On a cluster, load Slurm's module."
-        )
+        text = "srun is not on the PATH. On a cluster, load Slurm's module."
+        return Result("Slurm", FATAL if trouble == FATAL else NOTE, text)
     command = ["srun", "--test-only", *slurm.srun_options(chosen), "true"]
     try:
-        trial = subprocess.run(
-            command, capture_output=True, text=True, timeout=4, stdin=subprocess.DEVNULL
-        )
-    except subprocess.TimeoutExpired:
+        trial = run(command, capture_output=True, text=True, timeout=4, stdin=DEVNULL)
+    except TimeoutExpired:
         return Result("Slurm", trouble, "The controller did not answer in 4 s. Try `sinfo`.")
     said = (trial.stderr.strip().splitlines() or [""])[-1]
     if trial.returncode:
-        return Result(
-            "Slurm", trouble, f"A job would be refused. Check the slurm_ settings. {said}"
-        )
+        text = f"A job would be refused. Check the slurm_ settings. {said}"
+        return Result("Slurm", trouble, text)
     return Result("Slurm", OK, f'A job would be accepted; where = "slurm" uses it. {said}')
-
-
-def _recording(chosen: settings.Settings, trouble: str) -> Result:
-    try:
-        return Result("recording", OK, recordings.open_recording(os.fspath(chosen.recording)).name)
-    except LabError as error:
-        return Result("recording", trouble, str(error))

@@ -6,10 +6,9 @@ Run as a module, this is one student: it gets ready, waits for a line of input, 
 import contextlib
 import json
 import os
-import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from subprocess import PIPE, Popen
 from typing import Any
 
 import pandas as pd
@@ -45,41 +44,19 @@ def _be_a_student() -> None:
         print(json.dumps(_measure()), flush=True)
 
 
-class Crowd:
-    """Student processes, as this user or, for root, as each of `users` in turn."""
+class Crowd(contextlib.ExitStack):
+    """Student processes, which all end when the `with` block does."""
 
-    def __init__(self, students: int, users: Sequence[str] = ()) -> None:
-        self._stack = contextlib.ExitStack()
-        self._students: list[subprocess.Popen[str]] = []
-        try:
-            for number in range(
-                students
-            ):  # one at a time: thirty compilers would swamp a login node
-                self._students.append(self._start(users[number % len(users)] if users else None))
-                self._hear(self._students[-1])
-        except BaseException:
-            self.close()
-            raise
+    def __init__(self) -> None:
+        super().__init__()
+        self._students: list[Popen[str]] = []
 
-    def measure(self, turns: bool, students: int | None = None) -> pd.DataFrame:
-        """One row for each of the first `students`, who all start at once."""
-        for student in self._students[:students]:
-            assert student.stdin
-            print(turns, file=student.stdin, flush=True)
-        return pd.DataFrame(
-            [json.loads(self._hear(student)) for student in self._students[:students]]
-        )
-
-    def close(self) -> None:
-        self._stack.close()
-
-    def _start(self, user: str | None) -> "subprocess.Popen[str]":
-        variables = thread_caps.CAPS | {
-            "LABUTILS_BUDGET": "class",
-            "LABUTILS_FRESH": "true",
-            "LABUTILS_WHERE": "here",
-        }
-        identity: dict[str, Any] = {}
+    def add_student(self, user: str | None) -> None:
+        """Start one and wait until it is ready: thirty compilers would swamp a login node."""
+        env = os.environ | thread_caps.CAPS
+        env |= {"LABUTILS_BUDGET": "class", "LABUTILS_FRESH": "true", "LABUTILS_WHERE": "here"}
+        env.pop("LABUTILS_WORK_DIR", None)
+        options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "text": True, "cwd": "/"}
         if user:
             import pwd
 
@@ -89,25 +66,30 @@ class Crowd:
                 raise InputError(f"There is no user {user!r} on this host.") from None
             if os.geteuid() != 0:
                 raise InputError("Only root can start students as other users. Leave out --users.")
-            identity = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
-            variables |= {"HOME": account.pw_dir, "XDG_CACHE_HOME": ""}
-        environment = {k: v for k, v in os.environ.items() if k != "LABUTILS_WORK_DIR"} | variables
-        complaints = self._stack.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
-        student = subprocess.Popen(
-            [sys.executable, "-m", __name__], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-            stderr=complaints, text=True, env=environment, cwd="/", **identity,
-        )  # fmt: skip
-        self._stack.enter_context(student)
-        self._stack.callback(student.kill)
+            options |= {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+            env |= {"HOME": account.pw_dir, "XDG_CACHE_HOME": ""}
+        complaints = self.enter_context(tempfile.TemporaryFile("a+"))  # noqa: SIM115
+        student = Popen([sys.executable, "-m", __name__], stderr=complaints, env=env, **options)
+        self.enter_context(student)
+        self.callback(student.kill)
         student.stderr = complaints
-        return student
+        self._students.append(student)
+        _hear(student)
 
-    def _hear(self, student: "subprocess.Popen[str]") -> str:
-        assert student.stdout and student.stderr
-        if line := student.stdout.readline():
-            return str(line)
-        student.stderr.seek(0)
-        raise LabError(f"A simulated student failed:\n{student.stderr.read()[-600:]}")
+    def measure(self, turns: bool, students: int | None = None) -> pd.DataFrame:
+        """One row for each of the first `students`, who all start at once."""
+        chosen = self._students[:students]
+        for student in chosen:
+            print(turns, file=student.stdin, flush=True)
+        return pd.DataFrame([json.loads(_hear(student)) for student in chosen])
+
+
+def _hear(student: Popen[str]) -> str:
+    assert student.stdout and student.stderr
+    if line := student.stdout.readline():
+        return str(line)
+    student.stderr.seek(0)
+    raise LabError(f"A simulated student failed:\n{student.stderr.read()[-600:]}")
 
 
 if __name__ == "__main__":

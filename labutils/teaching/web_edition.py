@@ -1,29 +1,24 @@
 """The course as static pages: run each lesson from a recording, then let Sphinx typeset it."""
 
 import importlib.metadata
-import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import nbformat
-
-from labutils.course.catalogue import lessons_in
+from labutils.course.catalogue import CONTENTS, cells_of, lessons_in, originals
 from labutils.course.exercises import all_exercises, solution
-from labutils.course.work_folder import CONTENTS
 from labutils.errors import InputError, LabError
-from labutils.jupyter import NOTEBOOK_VARIABLE
-from labutils.machine import thread_caps
-from labutils.paths import NOTEBOOKS
+from labutils.teaching.lesson_runs import lesson_environment
 from labutils.views import embedding
 from labutils.views.cards import Card
 
 _PLOTLY = "application/vnd.plotly.v1+json"
+_FOLDED = "<details><summary>{}</summary>{}</details>"
 _MARKER = ".labutils-site"
 _CONFIGURATION = """
 project = html_title = "The Memory Wall"
@@ -54,39 +49,37 @@ def _mathjax_script() -> Path:
             importlib.metadata.distribution(needed)
         files = importlib.metadata.files("sphinx-mathjax-offline") or []
     except importlib.metadata.PackageNotFoundError as error:
-        raise InputError(
-            f"The web edition needs {error.name}. Use `make site`, or install labutils[site]."
-        ) from None
+        remedy = "Use `make site`, or install labutils[site]."
+        raise InputError(f"The web edition needs {error.name}. {remedy}") from None
     return next(Path(file.locate()) for file in files if file.name == "tex-svg-full.js")
 
 
-def _executed(lesson: Path, recording: str) -> Any:
+def _write_page(lesson: Path, recording: Path, target: Path) -> None:
+    """Run the lesson, and save it as a notebook that needs no kernel to be shown."""
+    import nbformat
     from nbclient import NotebookClient
     from nbclient.exceptions import CellExecutionError
 
     notebook = nbformat.read(lesson, 4)
-    with tempfile.TemporaryDirectory() as scratch, open(os.devnull, "w") as silence:
-        own = {
-            "LABUTILS_WHERE": "recording",
-            "LABUTILS_RECORDING": recording,
-            "LABUTILS_WORK_DIR": scratch,
-            NOTEBOOK_VARIABLE: lesson.name,
-            "LABUTILS_EMBED_PLOTLY": "false",
-            "PLOTLY_RENDERER": "plotly_mimetype",
-        }
-        client = NotebookClient(notebook, store_widget_state=False, record_timing=False)
-        # This environment's Python, whatever kernels the user has registered.
-        client.km = client.create_kernel_manager()
-        client.km.kernel_spec.argv[0] = sys.executable  # type: ignore[union-attr]
+    client = NotebookClient(notebook, store_widget_state=False, record_timing=False)
+    # This environment's Python, whatever kernels the user has registered.
+    client.km = client.create_kernel_manager()
+    client.km.kernel_spec.argv[0] = sys.executable  # type: ignore[union-attr]
+    variables = {"LABUTILS_WHERE": "recording", "LABUTILS_RECORDING": str(recording.absolute())}
+    variables |= {"LABUTILS_EMBED_PLOTLY": "false", "PLOTLY_RENDERER": "plotly_mimetype"}
+    with tempfile.TemporaryDirectory() as scratch:
+        env = lesson_environment(lesson, scratch, variables)
         try:
-            client.execute(cwd=scratch, env=thread_caps.CAPS | os.environ | own, stderr=silence)
+            client.execute(cwd=scratch, env=env, stderr=subprocess.DEVNULL)
         except CellExecutionError as error:
             raise LabError(f"{lesson.name} failed: {error.ename}: {error.evalue}") from None
-    return notebook
+    notebook.cells = [nbformat.from_dict(_static_cell(cell)) for cell in notebook.cells]
+    notebook.metadata.language_info = {"name": "python", "file_extension": ".py"}
+    nbformat.write(notebook, target)
 
 
-def _html_output(text: str) -> Any:
-    return nbformat.v4.new_output("display_data", {"text/html": text})
+def _html_output(text: str) -> dict[str, Any]:
+    return {"output_type": "display_data", "data": {"text/html": text}, "metadata": {}}
 
 
 def _static_outputs(cell: Any) -> Iterator[Any]:
@@ -102,27 +95,23 @@ def _static_outputs(cell: Any) -> Iterator[Any]:
 
 def _folded_help(exercise_id: str) -> str:
     """A page cannot check an answer, so it offers the hint and the solution instead."""
-    hint = Card("Hint", all_exercises()[exercise_id].hint)
-    return (
-        f"<details><summary>Hint</summary>{hint._repr_html_()}</details>"
-        f"<details><summary>Solution</summary>{solution(exercise_id)._repr_html_()}</details>"
-    )
+    cards = Card("Hint", all_exercises()[exercise_id].hint), solution(exercise_id)
+    return "".join(_FOLDED.format(card.heading, card._repr_html_()) for card in cards)
 
 
-def _static_cells(notebook: Any) -> Iterator[Any]:
-    for cell in notebook.cells:
-        if cell.cell_type == "code" and cell.source.startswith("%%kernel"):
-            yield nbformat.v4.new_markdown_cell(f"```c\n// {cell.source}\n```")
-            continue
-        if cell.cell_type == "code":
-            checked = re.findall(r'lab\.check\(\s*"([^"]+)"', cell.source)
-            helps = [_html_output(_folded_help(key)) for key in checked]
-            cell.outputs = helps or list(_static_outputs(cell))
-        yield cell
+def _static_cell(cell: Any) -> Any:
+    if cell.cell_type == "code" and cell.source.startswith("%%kernel"):
+        del cell["outputs"], cell["execution_count"]
+        cell.update(cell_type="markdown", metadata={}, source=f"```c\n// {cell.source}\n```")
+    elif cell.cell_type == "code":
+        checked = re.findall(r'lab\.check\(\s*"([^"]+)"', cell.source)
+        helps = [_html_output(_folded_help(key)) for key in checked]
+        cell.outputs = helps or list(_static_outputs(cell))
+    return cell
 
 
 def _index(lessons: Sequence[Path], recording_name: str) -> str:
-    introduction = nbformat.read(NOTEBOOKS / CONTENTS, 4).cells[0].source
+    _, introduction = cells_of(originals()[CONTENTS])[0]
     for absent in set(lessons_in()) - set(lessons):
         introduction = re.sub(rf"\[([^]]*)\]\({absent.name}\)", r"\1", introduction)
     names = "\n".join(lesson.stem for lesson in lessons)
@@ -133,9 +122,7 @@ def _index(lessons: Sequence[Path], recording_name: str) -> str:
     )
 
 
-def build(
-    target: Path, lessons: Sequence[Path], recording: Path, report: Callable[[str], None]
-) -> None:
+def build(target: Path, lessons: Sequence[Path], recording: Path) -> None:
     """Write the site to `target`, which must be new, empty or an earlier site."""
     mathjax = _mathjax_script()
     if target.exists() and any(target.iterdir()) and not (target / _MARKER).exists():
@@ -144,20 +131,14 @@ def build(
         source, built = Path(scratch, "source"), Path(scratch, "built")
         (source / "static").mkdir(parents=True)
         shutil.copy(mathjax, source / "static/mathjax.js")
-        texts = {
-            "static/plotly.js": embedding.plotly_script(),
-            "static/course.css": _STYLE,
-            "conf.py": _CONFIGURATION,
-            "index.md": _index(lessons, recording.name.partition(".json")[0]),
-        }
-        for name, text in texts.items():
-            (source / name).write_text(text, "utf-8")
+        (source / "static/plotly.js").write_text(embedding.plotly_script(), "utf-8")
+        (source / "static/course.css").write_text(_STYLE)
+        (source / "conf.py").write_text(_CONFIGURATION)
+        index = _index(lessons, recording.name.partition(".json")[0])
+        (source / "index.md").write_text(index, "utf-8")
         for lesson in lessons:
-            report(lesson.stem)
-            notebook = _executed(lesson, str(recording.absolute()))
-            notebook.cells = list(_static_cells(notebook))
-            notebook.metadata.language_info = {"name": "python", "file_extension": ".py"}
-            nbformat.write(notebook, source / lesson.name)
+            print(lesson.stem, flush=True)
+            _write_page(lesson, recording, source / lesson.name)
         command = [sys.executable, "-m", "sphinx", "-q", "-d", f"{scratch}/trees", source, built]
         if subprocess.run(list(map(str, command))).returncode:
             raise LabError("Sphinx could not build the site. Its messages are above.")

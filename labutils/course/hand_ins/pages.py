@@ -1,11 +1,8 @@
 """Filling the HTML templates. Every value is escaped, unless it is one of our own scripts."""
 
-from pathlib import Path
 from typing import Any
 
 from labutils.views.embedding import plotly_script, script_safe_json
-
-_TEMPLATES = Path(__file__).parent / "templates"
 
 
 def shown(value: Any) -> str:
@@ -17,15 +14,10 @@ def shown(value: Any) -> str:
 
 def render(template: str, data: Any, **values: Any) -> bytes:
     """A page that needs no network. `data` goes into it as JSON."""
-    import jinja2
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(_TEMPLATES),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-    )
-    environment.filters["shown"] = shown
-    page = environment.get_template(template)
-    text = page.render(data=script_safe_json(data), plotly=plotly_script(), **values)
-    return text.encode(errors="replace")
+    loader = PackageLoader("labutils.course.hand_ins")
+    jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    jinja.filters["shown"] = shown
+    values |= {"data": script_safe_json(data), "plotly": plotly_script()}
+    return jinja.get_template(template).render(values).encode(errors="replace")

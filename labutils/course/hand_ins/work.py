@@ -4,15 +4,14 @@ import contextlib
 import datetime
 import secrets
 import unicodedata
-from pathlib import Path
+from collections import Counter
 from typing import Any
 
 import pandas as pd
 
-from labutils.course.catalogue import cells_of, lessons_in, title_of
+from labutils.course.catalogue import cells_of, lessons_in, number_of, originals, title_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.errors import InputError
-from labutils.paths import NOTEBOOKS
 from labutils.store import state
 
 MAX_NAME_CHARACTERS = 200
@@ -37,19 +36,15 @@ def _identify(name: str) -> dict[str, str]:
     return student
 
 
-def _cells(notebook: Path) -> list[str]:
-    return [text for _, text in cells_of(notebook)]
-
-
 def _own_cells() -> list[dict[str, str]]:
     """The saved cells that the reader wrote or changed."""
     own = []
     for notebook in sorted(state.folder().parent.glob("*.ipynb")):
-        original = NOTEBOOKS / notebook.name
-        printed = {"", *(_cells(original) if original.exists() else ())}
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            changed = [cell for cell in _cells(notebook) if cell not in printed]
-            own += [{"lesson": notebook.stem, "source": cell} for cell in changed]
+        original = originals().get(notebook.name)
+        printed = {text for _, text in cells_of(original)} if original else set()
+        with contextlib.suppress(OSError, InputError):
+            changed = [text for _, text in cells_of(notebook) if text and text not in printed]
+            own += [{"lesson": notebook.stem, "source": text} for text in changed]
     return own
 
 
@@ -71,20 +66,13 @@ def gather(name: str = "") -> Work:
 
 def progress() -> pd.DataFrame:
     """One row a lesson."""
-    statuses = {item["id"]: item["status"] for item in state.recall_all("exercises")}
-    predicted, found = (
-        [item["id"][:2] for item in state.recall_all(kind)] for kind in ("predictions", "findings")
-    )
+    done = {item["id"] for item in state.recall_all("exercises") if item["status"] in DONE}
+    predicted = Counter(number_of(item["id"]) for item in state.recall_all("predictions"))
+    found = Counter(number_of(item["id"]) for item in state.recall_all("findings"))
     rows = []
     for lesson in lessons_in():
-        number = lesson.name[:2]
-        mine = [key for key in all_exercises() if key[:2] == number]
-        rows.append(
-            {
-                "Lesson": title_of(lesson),
-                "Predictions": predicted.count(number),
-                "Findings": found.count(number),
-                "Exercises done": f"{sum(statuses.get(key) in DONE for key in mine)} of {len(mine)}",
-            }
-        )
-    return pd.DataFrame(rows)
+        number = number_of(lesson.name)
+        exercises = {key for key in all_exercises() if number_of(key) == number}
+        share = f"{len(exercises & done)} of {len(exercises)}"
+        rows.append((title_of(lesson), predicted[number], found[number], share))
+    return pd.DataFrame(rows, columns=["Lesson", "Predictions", "Findings", "Exercises done"])
