@@ -70,7 +70,7 @@ def course(_runs: int) -> Rows:
             )
             if not (normal.passed and short.passed):
                 raise RuntimeError(normal.log + short.log)
-            number = path.name[:2]
+            number = catalogue.number_of(path.name)
             yield Row(f"Lesson {number}: Run All", "s", [normal.seconds], (), Target(most=60))
             yield Row(f"Lesson {number}: exclusive", "s", [short.exclusive_s], (), Target(most=6))
             for kind, items in short.kept.items():

@@ -79,9 +79,10 @@ class Guest(Child):
         cpus = sum(len(ids) for ids, _ in nodes)
         options += f" -smp {cpus},sockets={cpus} -m {sum(mib for _, mib in nodes)}M"
         for node, (ids, mib) in enumerate(nodes):
-            options += f" -object memory-backend-ram,id=m{node},size={mib}M" * bool(mib)
-            options += f" -numa node,nodeid={node}" + f",memdev=m{node}" * bool(mib)
+            options += f" -numa node,nodeid={node}"
             options += "".join(f",cpus={cpu}" for cpu in ids)
+            if mib:
+                options += f",memdev=m{node} -object memory-backend-ram,id=m{node},size={mib}M"
         settings = f"console={console} loglevel=1 panic=-1 mitigations=off cryptomgr.notests"
         self._process = subprocess.Popen(
             [

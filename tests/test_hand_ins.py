@@ -12,7 +12,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import labutils as lab
-from labutils.course.exercises import all_exercises
 from labutils.course.hand_ins import files, pages
 from labutils.course.hand_ins import work as students_work
 from labutils.errors import InputError
@@ -27,7 +26,7 @@ def do_a_lesson(latency_ns=100.0):
     guess.commit(50)
     guess.compare(latency_ns)
     lab.predict("01-order", "Which?", choices=["this", "that"]).commit("this")
-    lab.check("01-average-latency", all_exercises()["01-average-latency"].answer)
+    lab.check("01-average-latency", 3.47)
     lab.check("01-your-data", f"A tree. {HOSTILE}")
     curve = measured([{"size_bytes": 4096 << n, "ns_per_load": latency_ns * n} for n in (1, 2)])
     both = {"mine": curve, "model": lab.modelled(curve, "a model")}
@@ -141,6 +140,11 @@ def test_a_hand_in_of_the_wrong_shape_is_refused(work, damage):
     path.write_text(f'<script id="labutils-data">{json.dumps(files.read(path) | damage)}</script>')
     with pytest.raises(InputError, match="its data is incomplete"):
         files.read(path)
+
+
+def test_an_infinite_result_does_not_spoil_a_hand_in(work):
+    lab.predict("01-a", "How long?").compare(float("inf"))
+    assert len(files.read(hand_in(work, "Zoë", "mine.html"))["predictions"]) == 1
 
 
 def test_a_damaged_notebook_does_not_stop_a_hand_in(work):

@@ -46,7 +46,9 @@ def require(*tools):
 @pytest.fixture
 def toolchain(request, monkeypatch):
     cc, flags = TOOLCHAINS[request.param]
-    require(cc, *[f"qemu-{OTHER}"] * cc.startswith(OTHER))
+    require(cc)
+    if cc.startswith(OTHER):
+        require(f"qemu-{OTHER}")
     has_avx512 = "avx512f" in Path("/proc/cpuinfo").read_text()
     if request.param == "clang-without-avx512" and not has_avx512:
         pytest.skip("this CPU has no AVX-512 to do without")
@@ -64,7 +66,7 @@ def toolchain(request, monkeypatch):
         if flags == SANITIZERS and not functions <= bench._timed:
             return real_sample(bench, point)
         bench._timed |= functions
-        return Sample(1e-3 * calls, 0, calls, calls * bool(point.background))
+        return Sample(1e-3 * calls, 0, calls, calls if point.background else 0)
 
     monkeypatch.setattr(Bench, "sample", sample)
 

@@ -17,6 +17,7 @@ from labutils.importers.lat_mem_rd import read_lat_mem_rd
 from labutils.importers.likwid import read_likwid
 from labutils.importers.lines import lines_by_writer
 from labutils.importers.stream import read_stream
+from labutils.store.tables import labelled
 
 _COUNT_COLUMNS = ("run", "threads", "size_bytes", "stride_bytes")
 _MAX_NOTES_SHOWN = 5
@@ -58,8 +59,7 @@ def import_results(path: str | os.PathLike[str]) -> pd.DataFrame:
         warnings.warn(f"{file.name}, {notes}.", ImportedResultWarning, stacklevel=2)
     table = _to_table(rows)
     tools = ", ".join(table["tool"].unique())
-    table.attrs["provenance"] = {"origin": "imported", "source": f"{tools} output in {file.name}"}
-    return table
+    return labelled(table, origin="imported", source=f"{tools} output in {file.name}")
 
 
 def _rows(harvest: Harvest) -> Iterator[dict[str, Any]]:

@@ -6,6 +6,7 @@ import importlib
 import pkgutil
 from typing import Any
 
+from labutils.course.catalogue import number_of
 from labutils.course.exercises import kinds
 from labutils.errors import InputError
 from labutils.store import state
@@ -30,7 +31,7 @@ def all_exercises() -> dict[str, kinds.Exercise]:
                     f"{exercise.title!r} in {name}.py. Give one of them another id."
                 )
             found[exercise.id] = exercise
-    return dict(sorted(found.items(), key=lambda item: item[0][:2]))
+    return dict(sorted(found.items(), key=lambda item: number_of(item[0])))
 
 
 def _find(exercise_id: str) -> kinds.Exercise:

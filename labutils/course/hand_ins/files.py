@@ -72,7 +72,7 @@ def _head(path: Path) -> str:
 
 def read(path: Path) -> Work:
     """A hand-in's data, checked for shape."""
-    import jsonschema  # type: ignore[import-untyped]  # it takes as long as the whole kit to import
+    import jsonschema  # it takes as long as the whole kit to import
 
     if not path.is_file():
         raise InputError("It is not an ordinary file.")
