@@ -69,6 +69,11 @@ def test_a_request_is_stored_whole(record):
     assert entry["request"] == {"task": "experiment", "name": "latency", "parameters": parameters}
 
 
+def test_a_stored_file_of_version_2_opens():
+    lab.use(recording=FORMATS / "recording-2.json")
+    assert latency([4096]) == lab.load(FORMATS / "table-1.json")["ns_per_load"].tolist()
+
+
 def test_every_spelling_of_a_request_finds_the_answer(record):
     measured = record("01_a", latency)
     for size in (4096, 4096.0, "4096", "4K", [4096], ("4KiB",), np.array([4096])):

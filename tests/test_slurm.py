@@ -127,7 +127,7 @@ def test_one_command_records_on_a_compute_node(inside, tmp_path):
     options = {"prefix": inside, "LABUTILS_SLURM_EXCLUSIVE": "true"}
     done = labutils_command("record", file, lesson, "--slurm", **options)
     assert done.returncode == 0, done.stderr
-    (answer,) = open_recording(os.fspath(file)).answers.values()
+    (answer,) = (entry["answer"] for entry in open_recording(os.fspath(file)).entries)
     assert answer["provenance"]["slurm_job"]
     wait_until(lambda: not jobs(inside))
     assert "A job would be accepted" in labutils_command("doctor", **options).stdout

@@ -1,6 +1,7 @@
 """Modules that have moved are still found where the release had them."""
 
 import importlib
+import re
 import subprocess
 
 import pytest
@@ -22,10 +23,8 @@ def test_every_released_module_can_be_imported():
     )
     if listed.returncode:
         pytest.skip("needs git and the project's history")
-    files = [name for name in listed.stdout.split() if name.endswith(".py") and "__" not in name]
-    files.remove(
-        "labutils/course/findings/from_memory.py"
-    )  # a helper that nothing replaces by name
+    files = {name for name in listed.stdout.split() if re.search(r"/[a-z]\w*\.py$", name)}
+    files.remove("labutils/course/findings/from_memory.py")  # its one helper has no successor
     assert len(files) > 150
     for name in files:
         module = importlib.import_module(name.removesuffix(".py").replace("/", "."))
