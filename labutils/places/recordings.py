@@ -88,6 +88,11 @@ def open_recording(name: str = "") -> Recording:
     return _read(path.resolve(), path.stat().st_mtime_ns)
 
 
+def _is_whole(entry: Entry) -> bool:
+    kinds = {"answer": dict, "lessons": list, "version_1_keys": list}
+    return all(isinstance(entry[name], kind) for name, kind in kinds.items())
+
+
 @functools.lru_cache(maxsize=4)
 def _read(path: Path, _modified_ns: int) -> Recording:
     document = documents.read_document(path, "recording")
@@ -98,11 +103,8 @@ def _read(path: Path, _modified_ns: int) -> Recording:
                 for key, answer in document["answers"].items()
             ]
         recording = Recording(document["name"], document["entries"], document.get("findings", []))
-        whole = len(recording.keys) == sum(
-            isinstance(entry["answer"], dict) and isinstance(entry["lessons"], list)
-            for entry in recording.entries
-        )
-    except (KeyError, TypeError, AttributeError):
+        whole = all(map(_is_whole, recording.entries)) and all(recording.keys)
+    except (KeyError, TypeError, AttributeError, IndexError):
         whole = False
     if not whole:
         raise InputError(f"{path} is damaged: its answers are incomplete. Record or copy it again.")

@@ -48,7 +48,7 @@ def unwrap(kind: str, text: str | bytes, name: str) -> dict[str, Any]:
         raise InputError(f"{name} is not a labutils {kind}. Check that it is the file you meant.")
     if document.get("version") not in range(1, VERSIONS[kind] + 1):
         raise InputError(
-            f"{name} has format version {str(document.get('version'))[:20]}, and this labutils "
+            f"{name} has format version {document.get('version')!r:.20}, and this labutils "
             f"reads up to version {VERSIONS[kind]}. Update labutils to open it."
         )
     return document
