@@ -1,6 +1,7 @@
 """One module a lesson: parameters in, table out. `@experiment` makes a function runnable by name."""
 
 import difflib
+import functools
 import importlib
 import inspect
 import pkgutil
@@ -46,9 +47,14 @@ def experiment(cacheable: bool = True) -> Callable[[_Run], _Run]:
     return register
 
 
-def all_experiments() -> dict[str, Experiment]:
+@functools.cache
+def _import_lessons() -> None:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
+
+
+def all_experiments() -> dict[str, Experiment]:
+    _import_lessons()
     return dict(sorted(_REGISTRY.items()))
 
 

@@ -8,13 +8,12 @@ import numpy as np
 
 from labutils.errors import InputError
 from labutils.measure.bench import Bench
-from labutils.native.calls import Buffer, Call, Function
-from labutils.units import KIB
+from labutils.native.calls import CARVE_PADDING_BYTES, Buffer, Call, Function
 
 SCALAR = 3.0
 UNROLL = ("-funroll-loops",)
 NO_AUTOMATIC_SIMD = ("-fno-tree-vectorize", "-fno-tree-slp-vectorize")
-_PADDING_BYTES = 32 * KIB  # a thread, for Buffer.carve
+_PADDING_BYTES = 4 * CARVE_PADDING_BYTES  # a thread, for up to four arrays
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from labutils.measure.budget import Budget
 from labutils.measure.verdict import Sample, Surroundings, summarise
-from labutils.native.calls import Call
+from labutils.native.calls import Call, threads_of
 from labutils.store.tables import CLEAN, DISTURBED
 
 _LONG_CALL_S = 0.04  # a call this long warms its own caches
@@ -41,8 +41,7 @@ class Point:
     @property
     def threads(self) -> list[int]:
         """The thread of each timed call, then of each background call."""
-        calls = [*self.calls, *self.background]
-        return [n if call.thread is None else call.thread for n, call in enumerate(calls)]
+        return threads_of([*self.calls, *self.background])
 
 
 Sampler = Callable[[Point, int, int], Sample]

@@ -17,7 +17,7 @@ from labutils.machine.load import busy_cpus
 from labutils.measure.budget import budget_for
 from labutils.measure.turns import Turns
 from labutils.native.build import Library, build_shipped
-from labutils.native.calls import Buffer, Call, Function, check_arguments
+from labutils.native.calls import Buffer, Call, Function, check_arguments, threads_of
 from labutils.native.child import Child, Refused
 from labutils.units import KIB, MIB, format_size
 
@@ -62,7 +62,7 @@ class Workspace:
         """The CPU of each thread. One core, unless more were asked for."""
         return self._cpus or self.use_cores(1)
 
-    @property
+    @functools.cached_property
     def all_threads(self) -> int:
         """What "all" means: the cores of one kind, within the budget."""
         return min(self.budget.threads, len(cores.alike(self.machine)))
@@ -211,12 +211,11 @@ class Workspace:
         self, calls: Sequence[Call], background: Sequence[Call], warm_ups: int, repeats: int
     ) -> dict[int, list[int]]:
         """By thread: calls made, start, end and CPU time in ns, and the last result's bits."""
-        lines, threads = [], set()
-        for position, call in enumerate([*calls, *background]):
-            thread = position if call.thread is None else call.thread
-            if thread >= max(1, len(self._cpus)) or thread in threads:
+        lines, jobs = [], [*calls, *background]
+        threads = threads_of(jobs)
+        for position, (call, thread) in enumerate(zip(jobs, threads, strict=True)):
+            if thread >= max(1, len(self._cpus)) or thread in threads[:position]:
                 raise InputError(f"Thread {thread} is not free: call use_cores() first.")
-            threads.add(thread)
             words = [thread, call.function.address, int(position >= len(calls)), *call.words]
             lines.append("job " + " ".join(map(str, words)))
         lines.append(f"run {warm_ups} {repeats}")

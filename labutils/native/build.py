@@ -32,14 +32,20 @@ class Library:
     warnings: str
 
 
+def _shipped_files() -> list[Path]:
+    return sorted(KERNELS.rglob("*.[ch]"))
+
+
 def shipped_path(name: str) -> Path:
     """A file in kernels/. Names are unique, so the lesson's folder may be left out."""
-    known = {path.name: path for path in sorted(KERNELS.rglob("*.[ch]"))}
     path = KERNELS / name
-    if not path.is_file() and path.name not in known:
+    if path.is_file():
+        return path
+    known = {file.name: file for file in _shipped_files()}
+    if path.name not in known:
         near = difflib.get_close_matches(path.name, known) or known
         raise InputError(f"There is no kernel file {name!r}. Try {', '.join(near)}.")
-    return path if path.is_file() else known[path.name]
+    return known[path.name]
 
 
 def shipped_source(name: str) -> str:
@@ -48,12 +54,12 @@ def shipped_source(name: str) -> str:
 
 def include_flags() -> list[str]:
     """They let any source include any file in kernels/ by its bare name."""
-    return [f"-I{folder}" for folder in sorted({p.parent for p in KERNELS.rglob("*.[ch]")})]
+    return [f"-I{folder}" for folder in sorted({path.parent for path in _shipped_files()})]
 
 
 def shipped_digest() -> str:
     """Changes with any file in kernels/, since a source may include them."""
-    files = ((path, path.stat()) for path in sorted(KERNELS.rglob("*.[ch]")))
+    files = ((path, path.stat()) for path in _shipped_files())
     return digest([(str(path), s.st_size, s.st_mtime_ns) for path, s in files])
 
 

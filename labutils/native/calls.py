@@ -69,6 +69,11 @@ class Call:
         return replace(self, thread=thread)
 
 
+def threads_of(calls: Sequence[Call]) -> list[int]:
+    """The thread on which each of these calls runs when they start together."""
+    return [n if call.thread is None else call.thread for n, call in enumerate(calls)]
+
+
 @dataclass(frozen=True)
 class Function:
     """A C function loaded in the child. Calling this only prepares a `Call`."""
