@@ -18,7 +18,7 @@ from labutils.native.calls import check_arguments
 from labutils.native.signatures import Signature
 from labutils.places.request import Request
 from labutils.places.running import run_request
-from labutils.store import state, tables
+from labutils.store import results, tables
 
 
 class Compiled(Protocol):
@@ -76,7 +76,7 @@ def sweep(
     if events := chosen_events(counters):
         parameters["counters"] = list(events)
     table = run_request(Request("experiment", parameters, "own_kernels", fresh))
-    return state.keep_measurement(tables.labelled(table, checked=reference is not None))
+    return results.keep_measurement(tables.labelled(table, checked=reference is not None))
 
 
 def check_against(

@@ -11,7 +11,7 @@ from labutils.machine import Machine
 from labutils.measure.budget import Budget, size_ladder
 from labutils.places import recordings
 from labutils.places.request import Request
-from labutils.store import state, tables
+from labutils.store import results, tables
 from labutils.units import parse_size
 
 
@@ -21,7 +21,7 @@ def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame
     given = tables.plain(parameters)
     changed = {key: value for key, value in given.items() if value != tables.plain(defaults[key])}
     table = run_request(Request("experiment", given, name, fresh))
-    return state.keep_measurement(tables.labelled(table, parameters=changed))
+    return results.keep_measurement(tables.labelled(table, parameters=changed))
 
 
 def run_request(request: Request) -> pd.DataFrame:

@@ -6,8 +6,6 @@ import sys
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from labutils import settings
 from labutils.errors import InputError
 from labutils.jupyter import in_notebook, notebook_name
@@ -32,11 +30,11 @@ def _path(kind: str, item_id: str) -> Path:
     return folder() / kind / f"{item_id}.json"
 
 
-def keep(kind: str, item_id: str, item: dict[str, Any]) -> None:
-    """Save an item. A full or read-only folder gives a warning, and the lesson goes on."""
+def keep(kind: str, item_id: str, item: dict[str, Any]) -> bool:
+    """Save an item. A full or read-only folder gives a warning and False, and the lesson goes on."""
     path = _path(kind, item_id)
     if not is_kept():
-        return
+        return True
     now = datetime.datetime.now(datetime.UTC).isoformat(timespec="seconds")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,6 +45,8 @@ def keep(kind: str, item_id: str, item: dict[str, Any]) -> None:
             f"Not saved in {folder()}: {error.strerror}. Free some space, or set work_dir.",
             file=sys.stderr,
         )
+        return False
+    return True
 
 
 def recall(kind: str, item_id: str) -> dict[str, Any] | None:
@@ -70,8 +70,3 @@ def _read(path: Path) -> dict[str, Any] | None:
         print(f"{error} A copy is in {backup}.", file=sys.stderr)
         return None
     return {key: value for key, value in item.items() if key not in ("format", "version")}
-
-
-def keep_measurement(table: pd.DataFrame) -> pd.DataFrame:
-    keep("measurements", tables.provenance(table)["key"], tables.to_document(table))
-    return table
