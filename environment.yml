@@ -17,3 +17,5 @@ dependencies:
       - pandas
       - plotly
       - nbval
+      - cloudpickle
+      - pyelftools

@@ -1,5 +1,10 @@
 """The errors that the kit raises on purpose."""
 
+import itertools
+import sys
+import traceback
+import warnings
+
 
 class LabError(Exception):
     """An error whose message is all that a reader needs."""
@@ -47,6 +52,20 @@ class JobError(LabError):
 
 class Unavailable(LabError):
     """This cannot be done where the course is running. A notebook says so and goes on."""
+
+
+class KernelWarning(UserWarning):
+    """A call went through, but perhaps not as its author meant."""
+
+
+warnings.simplefilter("always", KernelWarning)  # a cell that is run again must warn again
+
+
+def warn(message: str) -> None:
+    """Warn of the reader's own line, however deep in the kit this is."""
+    modules = (f.f_globals.get("__name__", "") for f, _ in traceback.walk_stack(sys._getframe()))
+    inside = itertools.takewhile(lambda name: name.startswith("labutils."), modules)
+    warnings.warn(message, KernelWarning, stacklevel=len(list(inside)) + 1)
 
 
 def to_document(error: Exception) -> dict[str, str]:

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from labutils.machine import detect
-from labutils.native import build, compiler
+from labutils.native import build, callers, compiler
 from labutils.native.child import Child
 
 BOOT_LIMIT_S = 120
@@ -55,7 +55,8 @@ def initramfs(libraries, folder):
     # Debian's loader looks in /lib, and conda's in /lib64.
     for name in (loader, *(f"/{lib}/{name}" for lib in ("lib", "lib64") for name in _LIBRARIES)):
         files[name] = Path(cc.run([f"-print-file-name={Path(name).name}"], folder)[0].strip())
-    files |= {str(library.path): library.path for library in libraries}
+    paths = [path for one in libraries for path in (one.path, callers.build_callers(one))]
+    files |= {str(path): path for path in paths}
     folders = {"/proc", "/sys"} | {str(p) for name in files for p in Path(name).parents[:-1]}
     entries = [(name, stat.S_IFDIR, b"") for name in sorted(folders)]
     entries += [(name, stat.S_IFREG, path.read_bytes()) for name, path in files.items()]

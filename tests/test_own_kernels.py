@@ -41,7 +41,8 @@ def is_running(pid):
 def test_arrays_go_in_and_writes_come_back():
     k = lab.compile("void twice(float *x, int n) { for (int i = 0; i < n; i++) x[i] *= 2; }")
     x = np.arange(10, dtype="float32")
-    k.twice(x[::2], 5)
+    with pytest.warns(errors.KernelWarning):
+        k.twice(x[::2], 5)
     assert x.tolist() == [0, 1, 4, 3, 8, 5, 12, 7, 16, 9]
 
 

@@ -7,15 +7,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_ARGUMENTS = 64, MAX_THREADS = 2048 };
+enum { MAX_WORDS = 67, MAX_THREADS = 2048 };
 enum pages { SMALL_PAGES, HUGE_PAGES, EXACT_BLOCK };
 
-/* values[0] receives the result; the arguments follow it, each as 64 raw bits. */
+/* Generated for each type of function. labutils/native/callers.py says what the words are. */
 typedef void (*caller)(uint64_t *values);
 
 struct job {
     caller call;
-    uint64_t values[MAX_ARGUMENTS + 1];
+    uint64_t values[MAX_WORDS];
     int background; /* repeats until the other threads have finished */
     long calls, start_ns, end_ns, cpu_ns;
 };

@@ -2,12 +2,13 @@
  *
  *   pin THREAD CPU                      start or move a thread
  *   env NAME=VALUE                      for libraries loaded later
- *   load PATH                           -> handle
+ *   load PATH                           -> handle, base address
+ *   heap                                -> where malloc's heap starts
  *   find HANDLE SYMBOL                  -> address
  *   map BYTES ALIGNMENT PAGES           -> address
  *   put ADDRESS BYTES, then the bytes
  *   get ADDRESS BYTES                   -> the bytes, after the answer
- *   job THREAD CALLER BACKGROUND ARG... (no answer)
+ *   job THREAD CALLER BACKGROUND WORDS    (no answer)
  *   run WARM_UPS REPEATS                -> thread, calls, start, end, CPU time, result; per job
  *
  * Commands have their own two pipes, so that a kernel may print what it likes. */
@@ -15,6 +16,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fenv.h>
+#include <link.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/prctl.h>
@@ -24,6 +26,7 @@
 static FILE *commands, *answers;
 static int answer_fd;
 static char *rest; /* of the current command */
+static void *heap_start;
 
 static uint64_t next_number(void) { return strtoull(rest, &rest, 10); }
 
@@ -86,7 +89,7 @@ static void obey(const char *verb)
         struct job *job = job_of(next_number());
         job->call = (caller)next_number();
         job->background = next_number();
-        for (int i = 1; *rest && i <= MAX_ARGUMENTS; i++)
+        for (int i = 1; *rest && i < MAX_WORDS; i++)
             job->values[i] = next_number();
     } else if (!strcmp(verb, "pin")) {
         int thread = next_number(), error = pin_member(thread, next_number());
@@ -96,7 +99,13 @@ static void obey(const char *verb)
     } else if (!strcmp(verb, "load")) {
         void *handle = dlopen(rest, RTLD_NOW);
         fesetenv(FE_DFL_ENV); /* a -ffast-math library switches subnormals off for all */
-        answer((uintptr_t)handle, handle ? NULL : dlerror());
+        struct link_map *library;
+        if (handle && !dlinfo(handle, RTLD_DI_LINKMAP, &library))
+            fprintf(answers, "ok %lu %lu\n", (uintptr_t)handle, (uintptr_t)library->l_addr);
+        else
+            answer(0, dlerror());
+    } else if (!strcmp(verb, "heap")) {
+        answer((uintptr_t)heap_start, NULL);
     } else if (!strcmp(verb, "find")) {
         void *handle = (void *)next_number(), *symbol = dlsym(handle, rest + 1);
         answer((uintptr_t)symbol, symbol ? NULL : dlerror());
@@ -121,6 +130,7 @@ int main(int argc, char **argv)
     static char line[8192];
     if (argc != 4)
         return 2;
+    heap_start = sbrk(0);
     commands = fdopen(atoi(argv[1]), "r");
     answers = fdopen(answer_fd = atoi(argv[2]), "w");
     guard(strtoull(argv[3], NULL, 10));

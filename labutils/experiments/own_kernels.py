@@ -1,89 +1,157 @@
-"""Timing any C function. `lab.sweep` and the exercises write these parameters."""
+"""Timing any function of the reader's. `lab.sweep` and the exercises write these parameters."""
 
+import base64
+import pickle
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from labutils.errors import InputError
 from labutils.experiments import experiment
+from labutils.measure.arguments import Arguments
+from labutils.measure.arrays import largest_integer
 from labutils.measure.bench import Bench
 from labutils.measure.counters import with_counts
+from labutils.measure.openmp import judge_team
+from labutils.measure.own_arrays import OwnArrays
+from labutils.measure.own_programs import Program
+from labutils.measure.own_python import PythonArrays
+from labutils.measure.own_teams import Teams
+from labutils.measure.restoring import Restorer, Subject
 from labutils.measure.sweep import Point
 from labutils.native import build, compiler
-from labutils.native.calls import Buffer
+from labutils.native.c_types import dtype_of
+from labutils.store.tables import DISTURBED
 
-_STAGGER_BYTES = 576  # nine lines, so that arrays do not start in the same cache set
+Variant = dict[str, Any]  # a label, and a C function's description or a pickled Python function
 
 
 @experiment()
 def own_kernels(
     bench: Bench,
-    variants: list[dict[str, Any]],
+    variants: list[Variant],
     cases: list[dict[str, Any]],
     threads: Any = 1,
     time_limit_s: float = 10,
     counters: Any = False,
+    restore: bool = True,
 ) -> pd.DataFrame:
-    """Each variant on each case. Several threads each run a copy on arrays of their own."""
-    libraries = [bench.load(build.build(v["source"], v["flags"])) for v in variants]
-    if len({tuple(v["flags"]) for v in variants}) > 1:
-        bench.flags = list(compiler.find().flags)
-        added = (f"{' '.join(v['flags'])} for {v['label']}" for v in variants if v["flags"])
-        bench.notes.append(f"Further flags: {'; '.join(added)}.")
-    counts = bench.thread_counts(threads)
-    bench.use_cores(max(counts))
-    buffers = [_allocate(bench, cases, thread) for thread in range(max(counts))]
+    """Each variant on each case. Several threads each run a copy on arrays of their own.
+
+    If a variant starts threads itself, `threads` is the size of its team, and the others get one.
+    """
+    sweep = _Sweep(bench, variants, [Arguments.from_document(case) for case in cases], threads)
     bench.time_limit_s = time_limit_s
-    points = []
-    for case in cases:
-        own = [[_argument(a, n, mine) for n, a in enumerate(case["arguments"])] for mine in buffers]
-        arrays = {a.address: a.size_bytes for a in own[0] if isinstance(a, Buffer)}
-        for count in counts:
-            for variant, library in zip(variants, libraries, strict=True):
-                function = getattr(library, variant["function"])
-                labels = {"variant": variant["label"], **case["labels"], "threads": count}
-                labels["size_bytes"] = sum(arrays.values()) * count
-                points.append(Point(labels, [function(*arguments) for arguments in own[:count]]))
-    table = bench.measure(points)
+    points = [
+        sweep.point(variant, arguments, case["labels"], count, restore)
+        for case, arguments in zip(cases, sweep.cases, strict=True)
+        for count in sweep.counts
+        for variant in variants
+        if sweep.runs_on(variant, count)
+    ]
+    table = sweep.measure(points, restore)
     table.insert(table.columns.get_loc("seconds"), "ns_per_call", table["seconds"] * 1e9)  # type: ignore[arg-type]
     return with_counts(bench, table, points, counters)
 
 
-def _key(argument: Any, position: int) -> object:
-    """Cases share a buffer when they describe the same kind of array in the same position."""
-    if isinstance(argument, np.ndarray):
-        return id(argument)
-    return (position, *(value for name, value in argument.items() if name != "count"))
+class _Sweep:
+    """The functions, cores and arrays of one sweep."""
 
+    def __init__(
+        self, bench: Bench, variants: list[Variant], cases: list[Arguments], threads: Any
+    ) -> None:
+        self._bench, self.cases = bench, cases
+        in_c = [variant for variant in variants if "source" in variant]
+        kinds = {build.build_described(variant).team for variant in in_c} - {""}
+        self.counts = bench.thread_counts(threads)
+        most = max(self.counts)
+        if most > 1 and not kinds and len(in_c) < len(variants):
+            raise InputError("Python functions are timed on one thread. Leave out threads=.")
+        self._teams = Teams(bench, kinds, self.counts) if kinds else None
+        self._programs = {variant["label"]: Program(bench, variant) for variant in in_c}
+        if not kinds:
+            bench.use_cores(most)
+        _note_flags(bench, in_c)
+        largest = largest_integer(array.size for case in cases for array in case.arrays)
+        copies, team = (1, most) if kinds else (most, 1)
+        self._arrays = [OwnArrays(bench, cases, largest, n, team) for n in range(copies) if in_c]
+        if len(in_c) < len(variants):
+            self._python = PythonArrays(bench, cases, largest)
+            bench.notes.append("NumPy and numba run inside Python, on pages that NumPy chooses.")
+        unsettled = {key for program in self._programs.values() for key in program.given_keys}
+        self._restorer = Restorer(bench, unsettled)
+        self._subjects: list[Subject] = []
 
-def _allocate(bench: Bench, cases: list[dict[str, Any]], thread: int) -> dict[object, Buffer]:
-    largest: dict[object, Any] = {}
-    for case in cases:
-        for position, argument in enumerate(case["arguments"]):
-            if isinstance(argument, np.ndarray | dict):
-                known = largest.setdefault(_key(argument, position), argument)
-                if isinstance(argument, dict) and argument["count"] > known["count"]:
-                    largest[_key(argument, position)] = argument
-    buffers = {}
-    for number, (key, wanted) in enumerate(largest.items()):
-        offset_bytes = number * _STAGGER_BYTES % 4096
-        if isinstance(wanted, np.ndarray):
-            buffer = bench.array(wanted.size, wanted.dtype.name, None, "huge", offset_bytes)
-            bench.fill(buffer, 0, first_thread=thread)
-            bench.write(buffer, wanted)
-        else:
-            if wanted["offset_bytes"] is not None:
-                offset_bytes = wanted["offset_bytes"]
-            buffer = bench.array(
-                wanted["count"], wanted["dtype"], None, wanted["pages"], offset_bytes
+    def runs_on(self, variant: Variant, count: int) -> bool:
+        return not self._teams or bool(self._kind(variant)) or count == self.counts[0]
+
+    def point(
+        self, variant: Variant, case: Arguments, axes: dict[str, Any], count: int, restore: bool
+    ) -> Point:
+        kind, copies = self._kind(variant), 1 if self._teams else count
+        size_bytes = copies * sum(a.size * dtype_of(a.dtype).itemsize for a in case.arrays)
+        labels = {"variant": variant["label"], **axes, "threads": count if kind else copies}
+        labels.setdefault("size_bytes", size_bytes)
+        if "source" not in variant:
+            function = pickle.loads(base64.b64decode(variant["_pickle"]))
+            point = self._python.point(labels, function, case, restore)
+            point.working_set_bytes = max(1, size_bytes)
+            return point
+        arrival = self._teams.arrival(kind, count) if self._teams else []
+        point = Point(labels, (), arrival, working_set_bytes=size_bytes, starts_threads=bool(kind))
+        subject = self._programs[variant["label"]].subject(point, case, self._arrays[:copies])
+        if restore:
+            self._restorer.try_out(subject)
+        if self._teams and kind == "openmp":
+            self._restorer.arrange(subject)
+            preparation: Any = [*point.setup, *point.before]
+            labels["threads"] = self._teams.openmp_threads_in(preparation, point.calls[0])
+        self._subjects.append(subject)
+        return point
+
+    def measure(self, points: list[Point], restore: bool) -> pd.DataFrame:
+        table = self._measure_once(points)
+        if restore and self._restorer.missed_something(self._subjects):
+            table = self._measure_once(points)
+        self._note_restoring(points)
+        return self._judge_teams(table, points, self._teams) if self._teams else table
+
+    def _measure_once(self, points: list[Point]) -> pd.DataFrame:
+        names = [name for subject in self._subjects for name in self._restorer.arrange(subject)]
+        self._put_back = list(dict.fromkeys(names))
+        return self._bench.measure(points)
+
+    def _kind(self, variant: Variant) -> str:
+        program = self._programs.get(variant["label"])
+        return program.library.team if program else ""
+
+    def _note_restoring(self, points: list[Point]) -> None:
+        if any(point.before for point in points):
+            names = ", ".join(f"`{name}`" for name in self._put_back[:4]) or "the input"
+            self._bench.notes.append(
+                f"Calls that change {names} were timed one by one, each on fresh input. "
+                "restore=False times them back to back."
             )
-            if wanted["fill"] is not None:
-                bench.fill(buffer, wanted["fill"], first_thread=thread)
-        buffers[key] = buffer
-    return buffers
+        if lost := next((subject.lost for subject in self._subjects if subject.lost), ""):
+            self._bench.notes.append(
+                f"The global variables were not put back between calls, because the pointer "
+                f"`{lost}` changes. Pass setup=, a C function that prepares them."
+            )
+
+    def _judge_teams(self, table: pd.DataFrame, points: list[Point], teams: Teams) -> pd.DataFrame:
+        bench, cores = self._bench, len(teams.cpus)
+        table["may_be_cached"] = [
+            bench.may_be_cached(p.working_set_bytes or 0, range(min(p.labels["threads"], cores)))
+            for p in points
+        ]
+        reason = f"it starts more threads than the {cores} cores that it may use here"
+        table.loc[table["threads"] > cores, ["verdict", "reason"]] = [DISTURBED, reason]
+        bench.use_cpus(bench.cpus)
+        return judge_team(bench, table)
 
 
-def _argument(argument: Any, position: int, buffers: dict[object, Buffer]) -> Any:
-    if isinstance(argument, dict):
-        return buffers[_key(argument, position)][: argument["count"]]
-    return buffers[id(argument)] if isinstance(argument, np.ndarray) else argument
+def _note_flags(bench: Bench, variants: list[Variant]) -> None:
+    if len({tuple(v["flags"]) for v in variants}) > 1:
+        bench.flags = list(compiler.find().flags)
+        added = (f"{' '.join(v['flags'])} for {v['label']}" for v in variants if v["flags"])
+        bench.notes.append(f"Further flags: {'; '.join(added)}.")

@@ -12,14 +12,14 @@ import pandas as pd
 
 from labutils.errors import InputError
 from labutils.measure import budget
-from labutils.measure.parameters import listed, only, whole_numbers
+from labutils.measure.parameters import listed, only
+from labutils.measure.steps import Steps
 from labutils.measure.sweep import Point, sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
-from labutils.models.teams import ladder
 from labutils.native import compiler
-from labutils.native.calls import Function
+from labutils.native.calls import Buffer, Function
 from labutils.units import KIB, format_size, parse_size
 
 MAX_POINTS = 2000
@@ -30,7 +30,7 @@ class Bench(Workspace):
 
     def __init__(self, progress: Progress = lambda *_: None, take_turns: bool = True) -> None:
         super().__init__(progress, take_turns=take_turns)
-        self.notes: list[str] = []
+        self.steps = Steps(self)
         self._validated: set[Function] = set()
         self._timed: set[Function] = set()
         self._drifts: list[float] = []
@@ -72,21 +72,6 @@ class Bench(Workspace):
         if size_bytes < least_bytes:
             raise InputError(f"size is {item}, but must be at least {format_size(least_bytes)}.")
         return size_bytes
-
-    def thread_counts(self, threads: object) -> list[int]:
-        """What a `threads` parameter means: numbers, "all", or "sweep" for 1, 2, 3, 4, 6 ... all."""
-        if listed("threads", threads) == ["sweep"]:
-            return ladder(self.all_threads)
-        counts = [self.all_threads if n == "all" else n for n in listed("threads", threads)]
-        if any(isinstance(count, int) and count > self.budget.threads for count in counts):
-            raise InputError(
-                f"threads is {threads}, and the budget here allows {self.budget.threads}: one a "
-                "physical core, within affinity, quota and the max_threads setting. "
-                "`labutils doctor` shows the limits."
-            )
-        if max(whole_numbers("threads", counts, 1, self.budget.threads)) > self.all_threads:
-            self.notes.append(f"Teams of over {self.all_threads} mix two kinds of core.")
-        return sorted(set(counts))
 
     def thread_count(self, threads: object) -> int:
         """The same for an experiment with one team."""
@@ -146,23 +131,34 @@ class Bench(Workspace):
         """One raw timing of `calls` calls."""
         self.take_turn()
         if self._last != (point, self.turns.turns_taken):
-            for call in point.setup:
-                self.run([call], (), 0, 1)
+            self.prepare(point)
         elif calls == 1:
             warm_ups = 0
         self._last = (point, self.turns.turns_taken)
         if callable(point.timed):
-            return self._sample_python(point.timed, warm_ups, calls)
+            return self._sample_python(point, warm_ups, calls)
         self._timed.update(call.function for call in point.calls)
+        if point.before:
+            return self._sample_singly(point, warm_ups, calls)
         results = self.run(point.calls, point.background, warm_ups, calls)
         timed = point.threads[: len(point.calls)]
         start_ns = min(results[thread][1] for thread in timed)
         wall_ns = max(results[thread][2] for thread in timed) - start_ns
         lost_ns = max(end - start_ns - cpu for _, _, end, cpu, _ in results.values())
+        if point.starts_threads:  # then it may sleep until they have finished
+            lost_ns = 0
         extra_calls = sum(result[0] for thread, result in results.items() if thread not in timed)
         return Sample(
             max(wall_ns, 1) / 1e9, min(max(0, lost_ns), wall_ns) / 1e9, calls, extra_calls
         )
+
+    def prepare(self, point: Point) -> None:
+        """Take the steps of its `setup`."""
+        for step in point.setup:
+            if callable(step):
+                step()
+            else:
+                self.run([step], (), 0, 1)
 
     def provenance(self) -> dict[str, Any]:
         """Where and how this run's numbers were made."""
@@ -196,16 +192,57 @@ class Bench(Workspace):
             return min(cache_bytes // (4 if item == "L3" else 2), memory_bytes)
         return parse_size(item)
 
-    def _sample_python(self, function: Callable[[], object], warm_ups: int, calls: int) -> Sample:
+    def _sample_singly(self, point: Point, warm_ups: int, calls: int) -> Sample:
+        """Each call on its own, after the steps of `before`. The threads start each together."""
+        self.write(self._arrivals, np.zeros(1))
+        jobs = []
+        for call, thread in zip(point.calls, point.threads, strict=True):
+            before, timed = self.steps.of(point.before_on(thread)), self.steps.of([call])
+            counts = (warm_ups, calls, self._arrivals, len(point.calls))
+            jobs.append(self.restoring.time_singly(before, timed, *counts).on(thread))
+        results = self.run(jobs, (), 0, 1, point.calls[0].function.signature.name)
+        timed_s = max(jobs[0].function.result(result[-1]) for result in results.values()) / 1e9
+        whole_ns = max(end - start for _, start, end, _, _ in results.values())
+        lost_ns = max(end - start - cpu for _, start, end, cpu, _ in results.values())
+        # No clock tells a call from nothing more finely than this.
+        wall_s = max(timed_s, calls * 1e-10)
+        lost_share = 0 if point.starts_threads else max(0, lost_ns) / whole_ns
+        untimed_s = max(0, whole_ns / 1e9 * calls / (calls + warm_ups) - wall_s)
+        return Sample(wall_s, wall_s * lost_share, calls, untimed_s=untimed_s)
+
+    @functools.cached_property
+    def _arrivals(self) -> Buffer:
+        return self.array(1, "int64", None, "small")
+
+    def _sample_python(self, point: Point, warm_ups: int, calls: int) -> Sample:
+        function: Any = point.timed
+        steps: Any = point.before
         allowed = os.sched_getaffinity(0)
         os.sched_setaffinity(0, self.cpus[:1])
         try:
-            for _ in range(warm_ups):
-                function()
+            _repeat(function, steps, warm_ups)
             cpu_before_s, start_s = time.thread_time(), time.perf_counter()
-            for _ in range(calls):
-                function()
-            wall_s = time.perf_counter() - start_s
-            return Sample(wall_s, max(0.0, wall_s - (time.thread_time() - cpu_before_s)), calls)
+            wall_s = _repeat(function, steps, calls)
+            whole_s = time.perf_counter() - start_s
+            lost_share = max(0.0, 1 - (time.thread_time() - cpu_before_s) / whole_s)
+            return Sample(wall_s, wall_s * lost_share, calls, untimed_s=whole_s - wall_s)
         finally:
             os.sched_setaffinity(0, allowed)
+
+
+def _repeat(function: Callable[[], object], before: Sequence[Any], calls: int) -> float:
+    """The seconds that these calls take, without the steps before each."""
+    clock = time.perf_counter
+    if not before:
+        start_s = clock()
+        for _ in range(calls):
+            function()
+        return clock() - start_s
+    total_s = 0.0
+    for _ in range(calls):
+        for step in before:
+            step()
+        first_s, start_s = clock(), clock()
+        function()
+        total_s += clock() - start_s - (start_s - first_s)
+    return max(total_s, 1e-9)

@@ -17,7 +17,7 @@ from labutils.machine.sysfs import read_int
 from labutils.measure.bench import Bench
 from labutils.measure.sweep import Point
 from labutils.measure.workspace import Workspace
-from labutils.native.calls import MAX_ARGUMENTS, Buffer, Call
+from labutils.native.calls import MAX_WORDS, Buffer, Call
 
 _HARDWARE, _SOFTWARE, _CACHE, _RAW = 0, 1, 3, 4  # the types of linux/perf_event.h
 _MISS = 1 << 16
@@ -39,6 +39,7 @@ RATIOS = {
     "llc_miss_ratio": ("llc_misses", "llc_accesses"),
 }
 EVENTS_A_PASS = 4  # cores have at least this many counters, so events need not take turns
+_MOST_SINGLE_CALLS = 200  # each costs several system calls
 _NO_HEADERS = "Counters need linux/perf_event.h. Install the kernel headers (linux-libc-dev)."
 
 
@@ -120,7 +121,10 @@ def with_counts(
     for name, (top, bottom) in RATIOS.items():
         if top in counts and bottom in counts:
             counts[name] = counts[top] / counts[bottom].where(counts[bottom] > 0)
-    reasons = {name: "It never got a counter." for name in usable if counts[name].isna().any()}
+    in_c = counts[[bool(point.calls) and not point.starts_threads for point in points]]
+    reasons = {name: "It never got a counter." for name in usable if in_c[name].isna().any()}
+    if len(in_c) < len(counts):
+        bench.notes.append("Events are not counted for Python, or for C that starts threads.")
     reasons |= refused
     problem = " ".join(
         f"Not counted: {', '.join(name for name in reasons if reasons[name] == reason)}. {reason}"
@@ -152,19 +156,27 @@ class _Counter:
         self._codes, *self._pages = pages_of_words(bench, 1 + len(bench.cpus))
 
     def count(self, point: Point, call_s: float, codes: list[tuple[int, int]]) -> Any:
-        bench, calls = self._bench, max(1, round(self._bench.budget.sample_s / call_s))
-        bench.take_turn()
-        bench.write(self._codes, np.array(codes, "uint64"))
-        jobs, outputs = [], []
-        for call, thread, page in zip(point.calls, point.threads, self._pages, strict=False):
-            outputs.append(page[MAX_ARGUMENTS + 1 :][: 3 * len(codes)])
-            kernel = handed_over(bench, call, page)
-            job = self._count_calls(
-                *kernel, calls // 2, calls, self._codes, len(codes), outputs[-1]
-            )
+        if not point.calls or point.starts_threads:
+            return [math.nan] * len(codes)
+        call_s += np.median([sample.untimed_s / sample.calls for sample in point.samples] or [0])
+        calls = max(1, round(self._bench.budget.sample_s / call_s))
+        self._bench.take_turn()
+        self._bench.write(self._codes, np.array(codes, "uint64"))
+        if not point.before:
+            return self._per_call(point, point.calls, calls, len(codes))
+        # Starting and stopping the counters round each call is itself counted.
+        calls, nothing = min(calls, _MOST_SINGLE_CALLS), self._bench.restoring.do_nothing()
+        own = self._per_call(point, [nothing] * len(point.calls), calls, len(codes))
+        return np.maximum(0, self._per_call(point, point.calls, calls, len(codes)) - own)
+
+    def _per_call(self, point: Point, counted: list[Call], calls: int, events: int) -> Any:
+        bench, jobs, outputs = self._bench, [], []
+        for call, thread, page in zip(counted, point.threads, self._pages, strict=False):
+            outputs.append(page[MAX_WORDS:][: 3 * events])
+            kernel = (*handed_over(bench, call, page), bench.steps.of(point.before_on(thread)))
+            job = self._count_calls(*kernel, calls // 2, calls, self._codes, events, outputs[-1])
             jobs.append(job.on(thread))
-        for call in point.setup:
-            bench.run([call], (), 0, 1)
+        bench.prepare(point)
         bench.run(jobs, point.background, 0, 1)
         return scaled([bench.read(part).reshape(-1, 3) for part in outputs]).sum(axis=0) / calls
 

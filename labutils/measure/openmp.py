@@ -15,13 +15,13 @@ _OPENMP_SPIN_S = 0.05  # by then an idle team has gone to sleep
 
 
 def start_openmp(
-    bench: Bench, cpus: list[int], pinned: bool = True
+    bench: Bench, cpus: list[int], pinned: bool = True, stack: str = "256K"
 ) -> tuple[tuple[str, ...], pd.DataFrame]:
     """The flags for OpenMP, and where its threads run. Without OpenMP: no flags, and one thread.
 
     Call it before pinning anything: a runtime keeps to the CPUs that it finds when it starts.
     """
-    bench.set_environment(OMP_STACKSIZE="256K", OMP_PROC_BIND="close" if pinned else "false")
+    bench.set_environment(OMP_STACKSIZE=stack, OMP_PROC_BIND="close" if pinned else "false")
     bench.set_environment(KMP_BLOCKTIME=10)  # in ms; libomp would spin far longer than libgomp
     if pinned:
         bench.set_environment(OMP_PLACES=",".join(f"{{{cpu}}}" for cpu in cpus))

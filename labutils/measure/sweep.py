@@ -14,6 +14,7 @@ from labutils.store.tables import CLEAN, DISTURBED
 
 _LONG_CALL_S = 0.04  # a call this long warms its own caches
 _DRIFT_SAMPLES = 3
+Step = Call | Callable[[], object]
 
 
 @dataclass(eq=False)
@@ -23,13 +24,17 @@ class Point:
     `timed` is a call, or one call a thread, or a Python function. `setup` runs untimed whenever
     something else ran last. `background` calls repeat on further threads during the timing.
     `working_set_bytes` is what all threads walk through, if that is not the `size_bytes` label.
+    The steps of `before` run untimed ahead of every call. `starts_threads` marks a function with a
+    team of its own, whose lost time the harness cannot see.
     """
 
     labels: dict[str, Any]
     timed: Call | Sequence[Call] | Callable[[], object]
-    setup: Sequence[Call] = ()
+    setup: Sequence[Step] = ()
     background: Sequence[Call] = ()
     working_set_bytes: int | None = None
+    before: Sequence[Step] = ()
+    starts_threads: bool = False
     samples: list[Sample] = field(default_factory=list, init=False, repr=False)
 
     @property
@@ -42,6 +47,9 @@ class Point:
     def threads(self) -> list[int]:
         """The thread of each timed call, then of each background call."""
         return threads_of([*self.calls, *self.background])
+
+    def before_on(self, thread: int) -> list[Call]:
+        return [s for s in self.before if isinstance(s, Call) and (s.thread or 0) == thread]
 
 
 Sampler = Callable[[Point, int, int], Sample]
@@ -95,7 +103,7 @@ def _calibrate(point: Point, sample: Sampler, sample_s: float) -> tuple[int, int
     calls = 1
     while True:
         trial = sample(point, 0, calls)
-        busy_s = max(trial.wall_s - trial.lost_s, 1e-8)
+        busy_s = max(trial.wall_s - trial.lost_s + trial.untimed_s, 1e-8)
         if busy_s >= sample_s / 4:
             break
         calls = math.ceil(calls * min(100, sample_s / 3 / busy_s))

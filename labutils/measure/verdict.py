@@ -21,12 +21,16 @@ _MIN_TICKS = 10  # /proc/stat counts in hundredths of a second
 
 @dataclass(frozen=True)
 class Sample:
-    """One timed stretch. `lost_s` is wall time during which a thread was off its CPU."""
+    """One timed stretch. `lost_s` is wall time during which a thread was off its CPU.
+
+    `untimed_s` went into putting the input back between the calls.
+    """
 
     wall_s: float
     lost_s: float
     calls: int
     background_calls: int = 0
+    untimed_s: float = 0.0
 
     @property
     def seconds(self) -> float:

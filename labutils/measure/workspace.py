@@ -14,14 +14,18 @@ from labutils import settings
 from labutils.errors import ArgumentError, BuildError, InputError, KernelError
 from labutils.machine import cores, detect
 from labutils.machine.load import busy_cpus
+from labutils.measure.arrays import VARIED, integer_range
 from labutils.measure.budget import budget_for
+from labutils.measure.parameters import listed, whole_numbers
 from labutils.measure.turns import Turns
+from labutils.models.teams import ladder
+from labutils.native import callers, messages
 from labutils.native.build import Library, build_shipped
-from labutils.native.calls import Buffer, Call, Function, check_arguments, threads_of
+from labutils.native.calls import Buffer, Call, Function, threads_of
 from labutils.native.child import Child, Refused
+from labutils.native.fitting import check_arguments
 from labutils.units import KIB, MIB, format_size
 
-VARIED = "varied"
 Progress = Callable[[str, float | None], None]
 _SMALL, _HUGE, _EXACT_BLOCK = range(3)
 _PADDING_ALLOWANCE_BYTES = 32 * MIB
@@ -42,6 +46,7 @@ class Workspace:
         self.time_limit_s = 60.0
         self.progress = progress
         self.flags: list[str] = []
+        self.notes: list[str] = []
         self.huge_buffers: list[Buffer] = []
         self._sanitize = sanitize
         self._cpus: list[int] = []
@@ -77,6 +82,21 @@ class Workspace:
         """All the cores of one kind, each node's best first. A team may take only `all_threads`."""
         return cores.by_node(self.machine, self.best_cores(len(cores.alike(self.machine)), alone))
 
+    def thread_counts(self, threads: object) -> list[int]:
+        """What a `threads` parameter means: numbers, "all", or "sweep" for 1, 2, 3, 4, 6 ... all."""
+        if listed("threads", threads) == ["sweep"]:
+            return ladder(self.all_threads)
+        counts = [self.all_threads if n == "all" else n for n in listed("threads", threads)]
+        if any(isinstance(count, int) and count > self.budget.threads for count in counts):
+            raise InputError(
+                f"threads is {threads}, and the budget here allows {self.budget.threads}: one a "
+                "physical core, within affinity, quota and the max_threads setting. "
+                "`labutils doctor` shows the limits."
+            )
+        if max(whole_numbers("threads", counts, 1, self.budget.threads)) > self.all_threads:
+            self.notes.append(f"Teams of over {self.all_threads} mix two kinds of core.")
+        return sorted(set(counts))
+
     def use_cores(self, count: int) -> list[int]:
         """Start a thread on each of the `count` best cores."""
         self._require_threads(count)
@@ -111,22 +131,24 @@ class Workspace:
     def load(self, library: Library) -> SimpleNamespace:
         """The functions of a built library, by name."""
         self.flags += [flag for flag in library.flags if flag not in self.flags]
-        try:
-            (handle,) = self.child.ask(f"load {library.path}", self.time_limit_s)
-            usable = [s for s in library.signatures.values() if not s.problem]
-            found = [self.child.ask(f"find {handle} lab_call_{s.name}")[0] for s in usable]
-        except Refused as error:
-            raise BuildError(
-                f"The kernel cannot be loaded: {str(error).removeprefix(f'{library.path}: ')}. "
-                "Define every function that you call, or link its library with -l."
-            ) from None
-        pairs = zip(usable, found, strict=True)
-        return SimpleNamespace(**{s.name: Function(s, address) for s, address in pairs})
+        handle, base = self._open(library)
+        calling, _ = self.child.ask(f"load {callers.build_callers(library)}")
+        functions = {}
+        for s in library.usable_signatures:
+            (caller,) = self.child.ask(f"find {calling} {callers.name_of(s)}")
+            entry = base + s.offset if s.offset else self.child.ask(f"find {handle} {s.symbol}")[0]
+            functions[s.name] = Function(s, caller, entry)
+        return SimpleNamespace(**functions)
+
+    def variables(self, library: Library) -> dict[str, Buffer]:
+        """The bytes of each of its global variables."""
+        base, kept = self._open(library)[1], library.variables.values()
+        return {v.name: Buffer(base + v.offset, v.size_bytes, np.dtype("uint8")) for v in kept}
 
     def array(
         self,
         count: int,
-        dtype: str = "float64",
+        dtype: Any = "float64",
         fill: float | str | None = VARIED,
         pages: str = "huge",
         offset_bytes: int = 0,
@@ -149,9 +171,16 @@ class Workspace:
         return buffer
 
     def fill(
-        self, buffer: Buffer, value: float | str = VARIED, threads: int = 1, first_thread: int = 0
+        self,
+        buffer: Buffer,
+        value: float | str = VARIED,
+        threads: int = 1,
+        first_thread: int = 0,
+        first: int | None = None,
+        largest: int = 1,
     ) -> None:
-        """Write to every element, each thread to its own share."""
+        """Write to every element, each thread to its own share. See `fill_call` for the rest."""
+        first = buffer.address // 4096 if first is None else first
         if self._array_bytes > _SMALL_ENOUGH_BYTES and not self._cpus:
             self.use_cores(1)
         shares = buffer.shares(threads)
@@ -159,18 +188,39 @@ class Workspace:
         step = _TOUCH_BYTES // buffer.dtype.itemsize
         for start in range(0, shares[-1].count, step):
             parts = [s[min(start, s.count) : min(start + step, s.count)] for s in shares]
-            numbered = enumerate(parts, start=first_thread)
-            self.call(*(self._fill_call(part, value).on(thread) for thread, part in numbered))
+            calls = []
+            for thread, part in enumerate(parts, start=first_thread):
+                skipped = (part.address - buffer.address) // buffer.dtype.itemsize
+                calls.append(self.fill_call(part, value, first + skipped, largest).on(thread))
+            self.call(*calls)
+
+    def fill_call(
+        self, buffer: Buffer, value: float | str, first: int = 0, largest: int = 1
+    ) -> Call:
+        """Varied values start at number `first` of their sequence. Integers go up to `largest`."""
+        dtype, start = buffer.dtype, (buffer.count, first % 2**32)
+        if value != VARIED:
+            (pattern,) = struct.unpack("Q", np.full(8 // dtype.itemsize, value, dtype).tobytes())
+            call: Call = self._fillers.fill_bytes(buffer, buffer.size_bytes, pattern)
+        elif dtype.kind == "f":
+            call = getattr(self._fillers, f"vary_{dtype.name}")(buffer, *start)
+        else:
+            vary, bits = getattr(self._fillers, f"vary_int{8 * dtype.itemsize}"), 8 * dtype.itemsize
+            call = vary(buffer.view(f"uint{bits}"), *start, *integer_range(dtype, largest))
+        return call
+
+    def fenced(self, count: int, dtype: np.dtype[Any]) -> Buffer:
+        """An unwritten buffer that ends near unmapped memory."""
+        start, mapped_bytes = self._map(count * dtype.itemsize, huge=False)
+        return Buffer(start + (mapped_bytes - count * dtype.itemsize) // 64 * 64, count, dtype)
 
     def upload(self, values: NDArray[Any], pages: str | None = "huge") -> Buffer:
         """A copy of a NumPy array. With `pages=None` it ends near unmapped memory."""
         if pages:
-            buffer = self.array(values.size, values.dtype.name, None, pages)
+            buffer = self.array(values.size, values.dtype, None, pages)
             self.take_turn()
         else:
-            start, mapped_bytes = self._map(values.nbytes, huge=False)
-            spare_bytes = (mapped_bytes - values.nbytes) // 64 * 64
-            buffer = Buffer(start + spare_bytes, values.size, values.dtype)
+            buffer = self.fenced(values.size, values.dtype)
         self.write(buffer, values)
         return buffer
 
@@ -187,11 +237,22 @@ class Workspace:
         """A buffer's values."""
         return np.frombuffer(self.child.read(buffer.address, buffer.size_bytes), buffer.dtype)
 
-    def call(self, *calls: Call) -> Any:
-        """Run calls once, side by side on their threads. Returns the first one's result."""
+    @functools.cached_property
+    def restoring(self) -> SimpleNamespace:
+        return self.build("harness/restore.c")
+
+    def digest(self, buffer: Buffer) -> int:
+        """A number that changes with the buffer's contents."""
+        return int(self.call(self.restoring.digest_bytes(buffer, buffer.size_bytes)))
+
+    def call(self, *calls: Call, name: str = "") -> Any:
+        """Run calls once, side by side on their threads. Returns the first one's result.
+
+        `name` says whom to blame for a crash, if not the first of them.
+        """
         if self._cpus and (self._array_bytes > _SMALL_ENOUGH_BYTES or len(calls) > 1):
             self.take_turn()
-        results = self.run(calls, (), 0, 1)
+        results = self.run(calls, (), 0, 1, name)
         return calls[0].function.result(results[calls[0].thread or 0][-1])
 
     def evaluate(self, function: Function, *arguments: Any) -> Any:
@@ -208,7 +269,12 @@ class Workspace:
         return result
 
     def run(
-        self, calls: Sequence[Call], background: Sequence[Call], warm_ups: int, repeats: int
+        self,
+        calls: Sequence[Call],
+        background: Sequence[Call],
+        warm_ups: int,
+        repeats: int,
+        name: str = "",
     ) -> dict[int, list[int]]:
         """By thread: calls made, start, end and CPU time in ns, and the last result's bits."""
         lines, jobs = [], [*calls, *background]
@@ -220,7 +286,7 @@ class Workspace:
             lines.append("job " + " ".join(map(str, words)))
         lines.append(f"run {warm_ups} {repeats}")
         numbers = self.child.ask(
-            "\n".join(lines), self.time_limit_s, calls[0].function.signature.name
+            "\n".join(lines), self.time_limit_s, name or calls[0].function.signature.name
         )
         return {numbers[n]: numbers[n + 1 : n + 6] for n in range(0, len(numbers), 6)}
 
@@ -232,6 +298,19 @@ class Workspace:
     def huge_page_share(self, *buffers: Buffer) -> float | None:
         """How much of these buffers the kernel really put on huge pages."""
         return self.child.huge_page_share([(b.address, b.address + b.size_bytes) for b in buffers])
+
+    def reserve(self, size_bytes: int, padding_bytes: int = 0) -> None:
+        """Count an array against the budget."""
+        several = len(self._cpus) > 1
+        limit_bytes = self.budget.all_core_memory_bytes if several else self.budget.memory_bytes
+        self._mapped_bytes += size_bytes + padding_bytes
+        self._array_bytes += size_bytes
+        if self._mapped_bytes > limit_bytes + _PADDING_ALLOWANCE_BYTES:
+            raise InputError(
+                f"This needs {format_size(self._mapped_bytes)}, and the memory budget here is "
+                f"{format_size(limit_bytes)}. Use a smaller size, or raise the max_memory setting "
+                "(up to half of the memory that is free)."
+            )
 
     def _require_threads(self, count: int) -> None:
         if not 1 <= count <= self.budget.threads:
@@ -245,16 +324,7 @@ class Workspace:
         if huge and 0 < (self.machine.huge_page_bytes or 0) <= _LARGEST_HUGE_PAGE_BYTES:
             unit = self.machine.huge_page_bytes or unit
         mapped_bytes = size_bytes if self._sanitize else max(1, -(-size_bytes // unit)) * unit
-        several = len(self._cpus) > 1
-        limit_bytes = self.budget.all_core_memory_bytes if several else self.budget.memory_bytes
-        self._mapped_bytes += mapped_bytes
-        self._array_bytes += size_bytes
-        if self._mapped_bytes > limit_bytes + _PADDING_ALLOWANCE_BYTES:
-            raise InputError(
-                f"This needs {format_size(self._mapped_bytes)}, and the memory budget here is "
-                f"{format_size(limit_bytes)}. Use a smaller size, or raise the max_memory setting "
-                "(up to half of the memory that is free)."
-            )
+        self.reserve(size_bytes, mapped_bytes - size_bytes)
         kind = _HUGE if huge else _SMALL
         if self._sanitize:
             kind, unit = _EXACT_BLOCK, 64
@@ -266,16 +336,22 @@ class Workspace:
             ) from None
         return address, mapped_bytes
 
+    def _open(self, library: Library) -> list[int]:
+        """Its handle, and the address at which it starts."""
+        static_bytes = sum(variable.size_bytes for variable in library.variables.values())
+        if static_bytes > self.budget.all_core_memory_bytes:
+            raise BuildError(
+                f"The kernel takes {format_size(static_bytes)}, and the memory budget here is "
+                f"{format_size(self.budget.all_core_memory_bytes)}. {messages.STATIC_DATA_ADVICE}"
+            )
+        try:
+            return self.child.ask(f"load {library.path}", self.time_limit_s)
+        except Refused as error:
+            said = str(error).removeprefix(f"{library.path}: ")
+            raise BuildError(
+                f"The kernel cannot be loaded: {messages.load_failure(said)}"
+            ) from None
+
     @functools.cached_property
     def _fillers(self) -> SimpleNamespace:
         return self.build("harness/fill.c")
-
-    def _fill_call(self, buffer: Buffer, value: float | str) -> Call:
-        number = 1 if value == VARIED else value
-        if buffer.dtype.name in ("float64", "float32"):
-            function = getattr(self._fillers, f"fill_{buffer.dtype.name}")
-            call: Call = function(buffer, buffer.count, number, value == VARIED)
-        else:
-            pattern = np.full(8 // buffer.dtype.itemsize, number, buffer.dtype).tobytes()
-            call = self._fillers.fill_bytes(buffer, buffer.size_bytes, *struct.unpack("Q", pattern))
-        return call

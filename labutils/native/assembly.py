@@ -9,6 +9,7 @@ _WIDTHS = ((r"zmm", 8), (r"ymm", 4), (r"p[sd]\s.*xmm|\bv\d+\.|\b[qz]\d+", 2))
 
 def function_lines(assembly: str, name: str) -> list[str]:
     """A function's labels and instructions, without directives and comments."""
+    name = re.escape(name)
     body = re.search(rf"^{name}:.*?$(.*?)^\s*\.size\s+{name},", assembly, re.MULTILINE | re.DOTALL)
     lines = (
         re.sub(r"(#\s|//).*", "", line).strip() for line in (body[1] if body else "").split("\n")
@@ -16,6 +17,30 @@ def function_lines(assembly: str, name: str) -> list[str]:
     kept = [line.expandtabs(12) for line in lines if line and (line[0] != "." or line[-1] == ":")]
     targets = {branch[1] + ":" for line in kept if (branch := _BRANCH.match(line))}
     return [line for line in kept if line[0] != "." or line in targets]
+
+
+def helpers_of(assembly: str, name: str) -> dict[str, list[str]]:
+    """The lines of each function that this one calls, or hands to OpenMP, however indirectly."""
+    defined = set(re.findall(r"(?m)^\s*\.type\s+([\w.$]+),\s*[@%]function", assembly))
+    reached, waiting = {}, [name]
+    while waiting:
+        if (current := waiting.pop(0)) not in reached:
+            reached[current] = function_lines(assembly, current)
+            waiting += [word for word in _words(reached[current]) if word in defined]
+    return {helper: lines for helper, lines in reached.items() if helper != name}
+
+
+def _words(lines: list[str]) -> list[str]:
+    return re.findall(r"[\w.]+", " ".join(line.partition(" ")[2] for line in lines))
+
+
+def busiest_loop(lines: list[str], helpers: dict[str, list[str]]) -> tuple[str, list[str]]:
+    """A function's inner loop, and the helper that holds it if it is not the function itself."""
+    loops = {name: loop for name, body in helpers.items() if (loop := inner_loop(body))}
+    own = inner_loop(lines)
+    if not loops or own and not set(_words(own)) & set(loops):
+        return "", own
+    return max(loops.items(), key=lambda item: _work(item[1]))
 
 
 def inner_loop(lines: list[str]) -> list[str]:

@@ -1,17 +1,20 @@
-"""Buffers in the child, calls of C functions, and the checks that come before a call."""
+"""Buffers in the child, and calls of C functions."""
 
+import itertools
 import struct
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from labutils.errors import ArgumentError
+from labutils.native.c_types import fits_a_word
+from labutils.native.fitting import MAX_ARGUMENTS, check_arguments
 from labutils.native.signatures import Parameter, Signature
 
-MAX_ARGUMENTS = 64
+MAX_WORDS = (
+    MAX_ARGUMENTS + 3
+)  # as in harness.h: the result, the function, and room for a wide result
 _PAGE_BYTES, _ALIGNMENT_BYTES = 4096, 64
 CARVE_PADDING_BYTES = 2 * _PAGE_BYTES
 
@@ -23,6 +26,11 @@ class Buffer:
     address: int
     count: int
     dtype: np.dtype[Any]
+    lengths: tuple[int, ...] | None = None  # of each dimension, if it has several
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.count,) if self.lengths is None else self.lengths
 
     @property
     def size_bytes(self) -> int:
@@ -33,7 +41,7 @@ class Buffer:
         if not 0 <= start <= stop <= self.count or part.step:
             raise IndexError(f"[{start}:{stop}] is not a run inside {self.count} elements")
         address = self.address + int(start) * self.dtype.itemsize
-        return replace(self, address=address, count=int(stop - start))
+        return Buffer(address, int(stop - start), self.dtype)
 
     def view(self, dtype: str) -> "Buffer":
         """The same bytes as another type."""
@@ -76,65 +84,37 @@ def threads_of(calls: Sequence[Call]) -> list[int]:
 
 @dataclass(frozen=True)
 class Function:
-    """A C function loaded in the child. Calling this only prepares a `Call`."""
+    """A C function loaded in the child. Calling this only prepares a `Call`.
+
+    `address` is that of its generated caller, and `entry` that of the function itself.
+    """
 
     signature: Signature
     address: int
+    entry: int
 
     def __call__(self, *arguments: Any) -> Call:
         check_arguments(self.signature, arguments, (Buffer,))
-        pairs = zip(self.signature.parameters, arguments, strict=True)
-        return Call(self, tuple(_word(parameter, value) for parameter, value in pairs))
+        return self.unchecked(arguments)
+
+    def unchecked(self, values: Sequence[Any]) -> Call:
+        """A call on numbers and buffers that already stand as native/callers.py wants them."""
+        pairs = itertools.zip_longest(self.signature.parameters, values)
+        return Call(self, (self.entry, *(_word(parameter, value) for parameter, value in pairs)))
 
     def result(self, word: int) -> Any:
         """The return value that these 64 bits stand for."""
         kind = self.signature.returns
-        if kind == "void":
+        if kind == "void" or isinstance(kind, dict) or not fits_a_word(kind):
             return None
         code = {"float32": "d", "float64": "d", "uint64": "Q"}.get(kind, "q")
         value = struct.unpack(code, struct.pack("Q", word))[0]
         return bool(value) if kind == "bool" else value
 
 
-def check_arguments(
-    signature: Signature, arguments: Sequence[Any], array_types: tuple[type, ...]
-) -> None:
-    """Refuse arguments that C would misread."""
-    if signature.problem:
-        raise ArgumentError(f"Python cannot call {signature.name}, because {signature.problem}.")
-    if len(arguments) != len(signature.parameters) or len(arguments) > MAX_ARGUMENTS:
-        raise ArgumentError(
-            f"{signature.name} takes {len(signature.parameters)} arguments (the kit passes at most "
-            f"{MAX_ARGUMENTS}), but was given {len(arguments)}:  {signature.text}"
-        )
-    for parameter, value in zip(signature.parameters, arguments, strict=True):
-        if problem := _misfit(parameter, value, array_types):
-            raise ArgumentError(f"{signature.name}: `{parameter.name}` {problem}.")
-
-
-def _misfit(parameter: Parameter, value: Any, array_types: tuple[type, ...]) -> str | None:
-    wanted, given = parameter.dtype, type(value).__name__
-    if parameter.is_array:
-        if not isinstance(value, array_types):
-            dtype = "" if wanted == "void" else f', dtype="{wanted}"'
-            return f"must be an array, not {given}. Pass np.array(...{dtype})"
-        actual = getattr(value, "dtype", None)
-        if actual is not None and np.dtype(actual).kind not in "biufc":
-            return f"must hold numbers, not {actual}"
-        if actual is not None and wanted != "void" and np.dtype(actual) != np.dtype(wanted):
-            return f'must hold {wanted}, not {actual}. Convert it with .astype("{wanted}")'
-    elif wanted.startswith("float"):
-        return None if isinstance(value, Real) else f"must be a number, not {given}"
-    elif not isinstance(value, Integral | np.bool_):
-        return f"must be a whole number, not {given}. Use len(...), int(...) or //"
-    elif wanted != "bool" and not np.iinfo(wanted).min <= int(value) <= np.iinfo(wanted).max:
-        return f"is {value}, which does not fit its C type ({wanted}). Declare it long"
-    return None
-
-
-def _word(parameter: Parameter, value: Any) -> int:
-    if parameter.is_array:
-        return int(value.address)
-    if parameter.dtype.startswith("float"):
+def _word(parameter: Parameter | None, value: Any) -> int:
+    if isinstance(value, Buffer) or value is None:
+        return value.address if value else 0
+    if parameter and parameter.dtype in ("float32", "float64"):
         return int(struct.unpack("Q", struct.pack("d", value))[0])
     return int(value) % 2**64

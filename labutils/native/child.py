@@ -7,6 +7,7 @@ import select
 import signal
 import subprocess
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
 from labutils.errors import CrashError, KernelError, TimeLimitError, Unavailable
@@ -122,6 +123,17 @@ class Child:
     def status_bytes(self, name: str) -> int:
         """A size from the child's /proc status, such as VmRSS."""
         return read_fields(Path(f"/proc/{self._process.pid}/status")).get(name, 0)
+
+    def allow_cpus(self, cpus: Sequence[int]) -> None:
+        """Unpin the first thread, and so those that it starts."""
+        os.sched_setaffinity(self._process.pid, cpus)
+
+    def threads(self) -> dict[str, tuple[bool, int]]:
+        """By thread: whether it is asleep, and how often it has gone to sleep."""
+        paths = Path(f"/proc/{self._process.pid}/task").glob("*/status")
+        pattern = r"(?ms)^State:\s+(\w).*^voluntary_ctxt_switches:\s+(\d+)"
+        found = {path.parent.name: re.search(pattern, read_text(path)) for path in paths}
+        return {name: (seen[1] == "S", int(seen[2])) for name, seen in found.items() if seen}
 
     def _exchange(
         self, pending: memoryview, what: str, started: float, limit_s: float

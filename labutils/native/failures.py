@@ -3,7 +3,7 @@
 import re
 import signal
 
-from labutils.native.build import CELL
+from labutils.native.messages import CELL
 from labutils.units import format_size
 
 _CAUSES = {

@@ -1,163 +1,122 @@
-"""A reader's own C: compile it, call it, debug it and read its assembly."""
+"""Compiling a reader's own C."""
 
-import itertools
 import shlex
 import sys
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
 from labutils import places
-from labutils.errors import ArgumentError, BuildError, InputError
-from labutils.native import assembly
+from labutils.errors import BuildError, InputError
 from labutils.native.build import shipped_source
-from labutils.native.calls import check_arguments
-from labutils.native.signatures import Signature
-from labutils.own_code import timing
+from labutils.native.dwarf import PRIVATE
+from labutils.native.signatures import Signature, Variable
+from labutils.native.source import as_typed, declares_static
+from labutils.own_code.function import CFunction, described
+from labutils.own_code.variables import Variables
 from labutils.places.request import Request
-from labutils.store import tables
-from labutils.views.listings import Listing
 
-TIME_LIMIT_S = 10.0
-
-
-@dataclass(frozen=True, repr=False)
-class CFunction:
-    """A compiled function. Calling it runs it in a child process, where a crash does no harm."""
-
-    source: str
-    flags: tuple[str, ...]
-    signature: Signature
-
-    def __repr__(self) -> str:
-        return f"<C function {self.signature.text}>"
-
-    def __call__(self, *arguments: Any, time_limit_s: float = TIME_LIMIT_S) -> Any:
-        return self._call(arguments, time_limit_s, sanitize=False)
-
-    def debug(self, *arguments: Any, time_limit_s: float = TIME_LIMIT_S) -> Any:
-        """Call it under AddressSanitizer, which names the line of any access out of bounds."""
-        return self._call(arguments, time_limit_s, sanitize=True)
-
-    def time(self, *arguments: Any, **options: Any) -> pd.DataFrame:
-        """Time one call on NumPy arrays, `lab.Array`s and scalars. Options are `lab.sweep`'s."""
-        return timing.sweep(self, lambda: arguments, **options)
-
-    def sweep(self, arguments: Callable[..., Sequence[Any]], **axes: Any) -> pd.DataFrame:
-        """Time it at each value of the axes; see `lab.sweep`."""
-        return timing.sweep(self, arguments, **axes)
-
-    def assembly(self, whole: bool = False) -> Listing:
-        """Its inner loop as the compiler wrote it, or the whole function."""
-        answer = places.submit(Request("assembly", self.description()))
-        loop = [] if whole else assembly.inner_loop(answer["lines"])
-        part = "inner loop" if loop else "all of it"
-        if not loop and not whole:
-            part += ": there is no loop"
-        origin = ", recorded" if "recording" in answer else ""
-        title = f"{self.signature.name}, {part} ({answer['compiler']}{origin})"
-        return Listing(assembly.listing(loop or answer["lines"]), "gas", title)
-
-    def description(self) -> dict[str, Any]:
-        """What a request needs to know of it."""
-        return {"source": self.source, "flags": list(self.flags), "function": self.signature.name}
-
-    def _call(self, arguments: Sequence[Any], time_limit_s: float, sanitize: bool) -> Any:
-        check_arguments(self.signature, arguments, (np.ndarray,))
-        arrays, positions = self._distinct_arrays(arguments)
-        plain = [
-            {"array": positions[n]} if n in positions else tables.plain(value)
-            for n, value in enumerate(arguments)
-        ]
-        details = {"arrays": arrays, "arguments": plain}
-        options = {"time_limit_s": time_limit_s, "sanitize": sanitize}
-        answer = places.submit(Request("call", self.description() | details | options))
-        sys.stdout.write(answer["output"])
-        for number, values in answer["written"].items():
-            target = arrays[int(number)]
-            if target.flags.writeable:
-                target[...] = values
-            elif target.tobytes() != values.tobytes():
-                raise ArgumentError(
-                    f"{self.signature.name} wrote to a read-only array. Pass a copy."
-                )
-        return answer["result"]
-
-    def _distinct_arrays(self, arguments: Sequence[Any]) -> tuple[list[Any], dict[int, int]]:
-        """The arrays, each once, and which of them each argument is."""
-        parameters = self.signature.parameters
-        layouts = {
-            n: (a.ctypes.data, a.shape, a.strides, a.dtype)
-            for n, a in enumerate(arguments)
-            if parameters[n].is_array
-        }
-        for a, b in itertools.combinations(layouts, 2):
-            harmless = layouts[a] == layouts[b] or parameters[a].is_const and parameters[b].is_const
-            if not harmless and np.shares_memory(arguments[a], arguments[b]):
-                raise ArgumentError(
-                    f"`{parameters[a].name}` and `{parameters[b].name}` overlap, and the kernel "
-                    "would get separate copies. Pass the whole array and an offset."
-                )
-        distinct = {layout: arguments[n] for n, layout in layouts.items()}
-        return list(distinct.values()), {n: list(distinct).index(v) for n, v in layouts.items()}
+__all__ = ["CFunction", "Kernel", "compile", "shipped"]
+_OWN_ATTRIBUTES = ("source", "flags", "with_flags")
 
 
 class Kernel:
-    """Compiled C source. Each of its functions is an attribute."""
+    """Compiled C source. Each of its functions and global variables is an attribute."""
 
-    def __init__(self, source: str, flags: tuple[str, ...], signatures: list[Signature]) -> None:
-        self.source, self.flags = source, flags
-        self._functions = {s.name: CFunction(source, flags, s) for s in signatures}
+    source: str
+    flags: tuple[str, ...]
 
-    def __getitem__(self, name: str) -> CFunction:
+    def __init__(self, source: str, flags: Sequence[str], folder: str) -> None:
+        answer = places.submit(Request("compile", described(source, flags, folder)))
+        if not answer["signatures"]:
+            raise BuildError("The source defines no function. Write one with a body in braces.")
+        if answer["warnings"]:
+            print(answer["warnings"], file=sys.stderr)
+        self.source, self.flags, self._folder = source, tuple(flags), folder
+        self._used_folder = folder if answer.get("uses_local_files") else ""
+        declared = [Variable(**item) for item in answer.get("variables", ())]
+        self._variables = Variables(declared, self._first_value)
+        self._functions = self._functions_in(answer, is_private=False)
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self._variables.declared:
+            return self._variables.get(name)
         if name not in self._functions:
             raise KeyError(
-                f"This kernel has no function {name!r}. It has: {', '.join(self._functions)}."
+                f"This kernel has no function {name!r}. It has: {', '.join(self._names())}."
+                + self._if_dropped(name)
             )
+        if self._functions[name].signature.problem.startswith(PRIVATE):
+            program = described(self.source, self.flags, self._used_folder, [name])
+            answer = places.submit(Request("compile", program))
+            self._functions[name] = self._functions_in(answer, is_private=True)[name]
         return self._functions[name]
 
-    def __getattr__(self, name: str) -> CFunction:
-        if name.startswith("__") or name == "_functions":
+    def __setitem__(self, name: str, value: Any) -> None:
+        if name not in self._variables.declared:
+            raise KeyError(f"This kernel has no global variable {name!r}.{self._if_dropped(name)}")
+        self._variables.set(name, value)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_functions" not in vars(self):
             raise AttributeError(name)
         try:
             return self[name]
         except KeyError as error:
             raise AttributeError(*error.args) from None
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        is_made = "_functions" in vars(self) and name not in _OWN_ATTRIBUTES
+        if not is_made or not (name in self._variables.declared or self._if_dropped(name)):
+            return super().__setattr__(name, value)
+        try:
+            self[name] = value
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+
     def __dir__(self) -> list[str]:
-        return [*self._functions, "source", "flags", "with_flags"]
+        return [*self._names(), *_OWN_ATTRIBUTES]
 
     def __repr__(self) -> str:
-        return "\n".join(
-            f.signature.text for f in self._functions.values() if not f.signature.problem
-        )
+        signatures = (function.signature for function in self._functions.values())
+        return "\n".join(s.text for s in signatures if s.problem in ("", PRIVATE))
 
     def with_flags(self, flags: str | Sequence[str]) -> "Kernel":
         """The same source, compiled with these flags after its present ones."""
-        return compile(self.source, [*self.flags, *_split(flags)])
+        return Kernel(self.source, [*self.flags, *_split(flags)], self._folder)
+
+    def _names(self) -> list[str]:
+        return [*self._functions, *self._variables.names()]
+
+    def _if_dropped(self, name: str) -> str:
+        if name in self._functions or not declares_static(self.source, name):
+            return ""
+        return f" The compiler has done away with `{name}`: declare it outside functions, without static."
+
+    def _functions_in(self, answer: dict[str, Any], is_private: bool) -> dict[str, CFunction]:
+        shared = (self._variables, self._used_folder, is_private, answer.get("team", ""))
+        signatures = map(Signature.from_document, answer["signatures"])
+        return {s.name: CFunction(self.source, self.flags, s, *shared) for s in signatures}
+
+    def _first_value(self, name: str) -> Any:
+        program = described(self.source, self.flags, self._used_folder)
+        return places.submit(Request("first_value", program | {"variable": name}))["written"][name]
 
 
 def _split(flags: str | Sequence[str]) -> list[str]:
-    return shlex.split(flags) if isinstance(flags, str) else list(flags)
+    return shlex.split(flags) if isinstance(flags, str) else [str(flag) for flag in flags]
 
 
 def compile(source: str, flags: str | Sequence[str] = ()) -> Kernel:
-    """Compile C. `flags` follow the defaults (-O3 -march=native), and so override them."""
+    """Compile C. `flags` follow the defaults (-O3 -march=native), and so override them.
+
+    Headers, and further sources that `flags` name, are looked for in the current folder.
+    """
     if not isinstance(source, str):
         raise InputError("lab.compile takes C source as text. For a file, pass path.read_text().")
-    source = source.replace("\r\n", "\n").removeprefix("\ufeff").rstrip() + "\n"
-    answer = places.submit(Request("compile", {"source": source, "flags": _split(flags)}))
-    if not answer["signatures"]:
-        raise BuildError("The source defines no function. Write one with a body in braces.")
-    if answer["warnings"]:
-        print(answer["warnings"], file=sys.stderr)
-    signatures = [Signature.from_document(item) for item in answer["signatures"]]
-    return Kernel(source, tuple(_split(flags)), signatures)
+    return Kernel(as_typed(source), _split(flags), str(Path.cwd()))
 
 
 def shipped(file: str, flags: str | Sequence[str] = ()) -> Kernel:
     """Compile one of the course's own kernel files, as in `lab.shipped("stream.c")`."""
-    return compile(shipped_source(file), flags)
+    return Kernel(as_typed(shipped_source(file)), _split(flags), "")

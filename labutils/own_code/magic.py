@@ -5,12 +5,17 @@ import shlex
 from typing import Any
 
 from labutils.errors import InputError
+from labutils.native.local_files import is_input_file
 from labutils.own_code import kernel
+
+
+def _is_a_flag(word: str) -> bool:
+    return word.startswith("-") or is_input_file(word)
 
 
 def parse_magic_line(line: str) -> tuple[str, list[str]]:
     words = shlex.split(line, comments=True)
-    name = words.pop(0) if words and not words[0].startswith("-") else "kernel"
+    name = words.pop(0) if words and not _is_a_flag(words[0]) else "kernel"
     if not name.isidentifier() or keyword.iskeyword(name):
         raise InputError(f"{name!r} cannot name a kernel. Write: %%kernel name -O2")
     return name, words

@@ -1,42 +1,40 @@
-"""Timing and sweeping a reader's own C functions."""
+"""Timing and sweeping a reader's own functions."""
 
+import base64
+import inspect
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, replace
-from typing import Any, Protocol
+from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
-import numpy as np
+import cloudpickle
 import pandas as pd
 
-from labutils.errors import ArgumentError, InputError
-from labutils.measure.arrays import Array
+from labutils import places
+from labutils.errors import ArgumentError, InputError, Unavailable
+from labutils.measure.arguments import Arguments
+from labutils.measure.arrays import largest_integer
 from labutils.measure.bench import MAX_POINTS
-from labutils.measure.counters import chosen_events
-from labutils.measure.validation import require_close
-from labutils.native.calls import check_arguments
-from labutils.native.signatures import Signature
+from labutils.measure.counters import RATIOS, chosen_events
+from labutils.measure.parameters import listed
+from labutils.native.fitting import check_arguments
+from labutils.own_code.checking import Checker
+from labutils.own_code.compiled import Compiled, source_of, with_setup
+from labutils.own_code.packing import ARRAY_TYPES, Packed
 from labutils.places.request import Request
 from labutils.places.running import run_request
 from labutils.store import results, tables
 
-
-class Compiled(Protocol):
-    """What timing needs of a `kernel.CFunction`."""
-
-    @property
-    def signature(self) -> Signature: ...
-    def description(self) -> dict[str, Any]: ...
-    def __call__(self, *arguments: Any) -> Any: ...
+_COLUMNS = "variant ns_per_call seconds spread repeats verdict reason may_be_cached"
 
 
 def sweep(
-    functions: Compiled | Mapping[str, Compiled],
+    functions: Any,
     arguments: Callable[..., Sequence[Any]],
     *,
     reference: Callable[..., Any] | None = None,
-    rtol: float = 1e-9,
-    threads: Any = 1,
+    rtol: float | None = None,
+    threads: Any = None,
     fresh: bool = False,
     time_limit_s: float = 10.0,
     counters: Any = False,
@@ -46,79 +44,130 @@ def sweep(
 
         lab.sweep({"plain": k.total, "fast": k.total4}, lambda n: (lab.Array(n), n), n=[100, 1000])
 
-    `reference` is a Python function of the same arguments, which the C must agree with on the
-    first case. Without one the result is labelled unchecked. `counters=True`, or a list of events,
-    adds counts per call (docs/counters.md).
+    A function is C, or numba or NumPy code that takes the same arguments. `reference` is a Python
+    function of them, which each must agree with on every row. Without one the result is labelled
+    unchecked. `setup=` names a C function that prepares the data. What a call changes is put back
+    before the next, unless `restore=False`. `counters=True`, or a list of events, adds counts per
+    call (docs/counters.md).
     """
-    named = functions if isinstance(functions, Mapping) else {functions.signature.name: functions}
-    if not named or not callable(arguments):
+    named = _named(functions, arguments)
+    in_c = [function for function in named.values() if isinstance(function, Compiled)]
+    setup, restore = (
+        _option(axes, "setup", None, arguments),
+        _option(axes, "restore", True, arguments),
+    )
+    _require_usable(setup, len(in_c) == len(named))
+    events = chosen_events(counters)
+    labels = _rows(axes, [*_COLUMNS.split(), *events, *(RATIOS if events else ())])
+    cases = [_packed(in_c, arguments(**row)) for row in labels]
+    if threads is None:
+        threads = "all" if any(function.team for function in in_c) else 1
+    verdict: dict[str, Any] = {"checked": False, "notes": []}
+    if reference:
+        largest = largest_integer(array.size for case in cases for array in case.arrays)
+        signature = in_c[0].signature if in_c else None
+        checker = Checker(reference, rtol, largest, signature, setup, time_limit_s)
+        verdict = _check(checker, named, list(zip(labels, cases, strict=True)), threads)
+    parameters = {
+        "variants": [
+            _variant(function, setup) | {"label": label} for label, function in named.items()
+        ],
+        "cases": [
+            {"labels": row} | case.to_case() for row, case in zip(labels, cases, strict=True)
+        ],
+        "threads": tables.plain(threads),
+        "time_limit_s": time_limit_s,
+        "restore": bool(restore),
+    }
+    if events:
+        parameters["counters"] = list(events)
+    # What a Python function does may depend on more than its text, which is all that a key holds.
+    fresh = fresh or len(in_c) < len(named)
+    table = run_request(Request("experiment", parameters, "own_kernels", fresh))
+    verdict["notes"] = [*tables.provenance(table).get("notes", ()), *verdict["notes"]]
+    return results.keep_measurement(tables.labelled(table, **verdict))
+
+
+def _named(functions: Any, arguments: Any) -> dict[str, Any]:
+    if isinstance(functions, Compiled):
+        functions = {functions.signature.name: functions}
+    elif callable(functions):
+        functions = {getattr(functions, "__name__", "Python"): functions}
+    is_usable = isinstance(functions, Mapping) and all(map(callable, functions.values()))
+    if not functions or not is_usable or not callable(arguments):
         raise InputError(
-            "Pass C functions, then a function that gives their arguments: lambda n: (...)."
+            "Pass a function, or a dict of them, then a function that gives their arguments: "
+            "lambda n: (...)."
+        )
+    return dict(functions)
+
+
+def _option(axes: dict[str, Any], name: str, default: Any, arguments: Callable[..., Any]) -> Any:
+    """Take it out of the axes, unless it is one: then `arguments` has a parameter of its name."""
+    if name not in axes or name in inspect.signature(arguments).parameters:
+        return default
+    return axes.pop(name)
+
+
+def _require_usable(setup: Any, all_are_c: bool) -> None:
+    if setup is not None and not (isinstance(setup, Compiled) and all_are_c):
+        raise InputError(
+            "setup= takes a C function, as in setup=k.prepare, and prepares data for C alone. "
+            "In Python, make the arrays first and pass them as arguments."
+        )
+
+
+def _rows(axes: dict[str, Any], columns: Collection[str]) -> list[dict[str, Any]]:
+    if taken := [name for name in axes if name in columns]:
+        raise InputError(
+            f"The result has a column {taken[0]!r} of its own. Give the axis another name, such "
+            f"as my_{taken[0]}, in the lambda too."
         )
     values = {name: tables.plain(axis) for name, axis in axes.items()}
     lists = [axis if isinstance(axis, list) else [axis] for axis in values.values()]
     if not 1 <= (count := math.prod(map(len, lists))) <= MAX_POINTS:
         raise InputError(f"A sweep takes 1 to {MAX_POINTS} points, not {count}.")
-    labels = [dict(zip(values, case, strict=True)) for case in itertools.product(*lists)]
-    cases = [_typed(list(named.values()), arguments(**case)) for case in labels]
-    if reference:
-        for function in named.values():
-            check_against(function, reference, cases[0], rtol)
-    parameters = {
-        "variants": [f.description() | {"label": label} for label, f in named.items()],
-        "cases": [
-            {"labels": label, "arguments": [_plain_argument(value) for value in case]}
-            for label, case in zip(labels, cases, strict=True)
-        ],
-        "threads": tables.plain(threads),
-        "time_limit_s": time_limit_s,
-    }
-    if events := chosen_events(counters):
-        parameters["counters"] = list(events)
-    table = run_request(Request("experiment", parameters, "own_kernels", fresh))
-    return results.keep_measurement(tables.labelled(table, checked=reference is not None))
+    return [dict(zip(values, row, strict=True)) for row in itertools.product(*lists)]
 
 
-def check_against(
-    function: Compiled, reference: Callable[..., Any], arguments: Sequence[Any], rtol: float
-) -> None:
-    """Call both on fresh copies of the arguments, and compare the result and every array."""
-
-    def fresh_copy() -> list[Any]:
-        made = (a.example(n) if isinstance(a, Array) else a for n, a in enumerate(arguments))
-        return [a.copy() if isinstance(a, np.ndarray) else a for a in made]
-
-    ours, theirs = fresh_copy(), fresh_copy()
-    got, expected = function(*ours), reference(*theirs)
-    name = function.signature.name
-    compared = {"the result": (got, expected)} if function.signature.returns != "void" else {}
-    if compared and expected is None:
-        raise InputError(f"{name} returns a number, so its reference must return one too.")
-    for parameter, mine, wanted in zip(function.signature.parameters, ours, theirs, strict=True):
-        if parameter.is_array and not parameter.is_const:
-            compared[parameter.name] = (mine, wanted)
-    for what, (mine, wanted) in compared.items():
-        require_close(f"{name} is wrong: {what}", mine, wanted, rtol)
-
-
-def _typed(functions: list[Compiled], arguments: Sequence[Any]) -> list[Any]:
+def _packed(in_c: list[Compiled], arguments: Any) -> Arguments:
     if not isinstance(arguments, list | tuple):
         raise ArgumentError(
             "The arguments must come as a tuple, as in lambda n: (lab.Array(n), n)."
         )
-    check_arguments(functions[0].signature, arguments, (np.ndarray, Array))
-    typed = [
-        replace(value, dtype=np.dtype(value.dtype or p.dtype.replace("void", "float64")).name)
-        if isinstance(value, Array)
-        else value
-        for p, value in zip(functions[0].signature.parameters, arguments, strict=True)
-    ]
-    for function in functions[1:]:
-        check_arguments(function.signature, typed, (np.ndarray, Array))
-    return typed
+    packed = Packed(in_c[0].signature if in_c else None, arguments)
+    for function in in_c[1:]:
+        check_arguments(function.signature, packed.typed, ARRAY_TYPES)
+    return packed.arguments
 
 
-def _plain_argument(value: Any) -> Any:
-    if isinstance(value, np.ndarray):
-        return value
-    return tables.plain(asdict(value) if isinstance(value, Array) else value)
+def _variant(function: Any, setup: Compiled | None) -> dict[str, Any]:
+    if isinstance(function, Compiled):
+        return with_setup(function, setup)
+    pickled = base64.b64encode(cloudpickle.dumps(function)).decode()
+    return {"python": source_of(function), "_pickle": pickled}
+
+
+def _check(
+    checker: Checker,
+    named: dict[str, Any],
+    rows: list[tuple[dict[str, Any], Arguments]],
+    threads: Any,
+) -> dict[str, Any]:
+    """The provenance that checking every row earns."""
+    missed = 0
+    for labels, case in rows:
+        row = ", ".join(f"{name}={value}" for name, value in labels.items())
+        try:
+            checker.check(named, case, row, listed("threads", tables.plain(threads)))
+        except Unavailable:
+            if places.current_place() != "recording":
+                raise
+            missed += 1
+    if missed:
+        note = f"Without a compiler, {missed} of {len(rows)} cases could not be checked."
+    elif not checker.could_tell:
+        note = "The reference changed nothing and returned nothing, so it checks nothing."
+    else:
+        return {"checked": True, "notes": []}
+    return {"checked": False, "notes": [note]}

@@ -12,6 +12,7 @@ import numpy as np
 from labutils import experiments
 from labutils.errors import InputError
 from labutils.measure.arrays import Array
+from labutils.native.c_types import c_type_of, dtype_of
 from labutils.native.source import code_only
 from labutils.store import tables
 from labutils.store.digests import digest
@@ -39,7 +40,7 @@ class Request:
 
     def normal_form(self) -> dict[str, Any]:
         """The same for the same question, however it was spelt. `Request(**form)` reads it back."""
-        parameters = {name: _normal(value, name) for name, value in self.with_defaults().items()}
+        parameters = _normal(self.with_defaults(), "")
         if self.task == "experiment":
             parameters = {name: _normal_setting(value) for name, value in parameters.items()}
         return {"task": self.task, "name": self.name, "parameters": parameters}
@@ -51,6 +52,11 @@ class Request:
             raise InputError(f"Parameters must be numbers, text or lists: {error}.") from None
 
 
+def identifying(parameters: dict[str, Any]) -> dict[str, Any]:
+    """Without those that start with `_`: a folder or a pickle, which differ from reader to reader."""
+    return {key: value for key, value in parameters.items() if not key.startswith("_")}
+
+
 def _normal(value: Any, name: str) -> Any:
     """`name` is the nearest key above the value."""
     if name == "labels":  # the reader's own names and values, which come back in the table
@@ -60,9 +66,9 @@ def _normal(value: Any, name: str) -> Any:
     if isinstance(value, list | tuple):
         return [_normal(item, name) for item in value]
     if isinstance(value, dict):
-        if name == "arguments" and "count" in value:
+        if name in ("arguments", "arrays") and "count" in value:
             value = asdict(Array(value["count"])) | value
-        return {key: _normal(item, key) for key, item in value.items()}
+        return {key: _normal(item, key) for key, item in identifying(value).items()}
     if name == "source" and isinstance(value, str):
         return code_only(value)
     is_whole = isinstance(value, float) and value.is_integer() and json.dumps(value) != "-0.0"
@@ -91,7 +97,7 @@ def to_json(message: Any) -> str:
 
     def pack(array: Any) -> dict[str, Any]:
         content = base64.b64encode(array.tobytes()).decode()
-        return {"ndarray": content, "dtype": array.dtype.name, "shape": array.shape}
+        return {"ndarray": content, "dtype": c_type_of(array.dtype), "shape": array.shape}
 
     return json.dumps(message, default=pack)
 
@@ -103,6 +109,6 @@ def from_json(text: str) -> dict[str, Any]:
         if "ndarray" not in document:
             return document
         content = bytearray(base64.b64decode(document["ndarray"]))
-        return np.frombuffer(content, document["dtype"]).reshape(document["shape"])
+        return np.frombuffer(content, dtype_of(document["dtype"])).reshape(document["shape"])
 
     return dict(json.loads(text, object_hook=unpack))

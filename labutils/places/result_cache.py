@@ -29,7 +29,8 @@ def _result_key(request: Request) -> str:
     code = [(path.name, path.stat().st_mtime_ns) for path in sorted(PACKAGE.rglob("*.py"))]
     # A reader's source may include headers of their own, which the built library reflects.
     variants = request.parameters.get("variants", []) if request.name == "own_kernels" else []
-    built = [build.build(variant["source"], variant["flags"]).path.name for variant in variants]
+    described = [*variants, *(variant["setup"] for variant in variants if "setup" in variant)]
+    built = [build.build_described(one).path.name for one in described if "source" in one]
     sources = (build.shipped_digest(), code, built, compiler.find().flags)
     return digest("result", request.key(), setup_key(detect()), sources)
 

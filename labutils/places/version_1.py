@@ -10,7 +10,7 @@ from typing import Any
 from labutils.measure.arrays import Array
 from labutils.native.source import code_only
 from labutils.paths import DATA
-from labutils.places.request import Request, fingerprint
+from labutils.places.request import Request, fingerprint, identifying
 from labutils.store import tables
 from labutils.store.digests import digest
 
@@ -51,7 +51,7 @@ def _spelt(value: Any, name: str, spell_c: Callable[[str], str]) -> Any:
         if name == "arguments" and "count" in value:
             usual = asdict(Array(0))
             value = {k: v for k, v in value.items() if k in _ARRAY_FIELDS or v != usual[k]}
-        return {key: _spelt(item, key, spell_c) for key, item in value.items()}
+        return {key: _spelt(item, key, spell_c) for key, item in identifying(value).items()}
     if name == "source" and isinstance(value, str):
         return spell_c(value)
     return fingerprint(value) if hasattr(value, "dtype") else value
