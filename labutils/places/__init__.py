@@ -5,7 +5,7 @@ from typing import Any
 from labutils import settings
 from labutils.errors import Unavailable
 from labutils.native import compiler
-from labutils.places import c_tasks, here, recorder, recordings, slurm
+from labutils.places import here, recorder, recordings, slurm
 from labutils.places.progress import reporting
 from labutils.places.request import Request
 
@@ -31,7 +31,7 @@ def submit(request: Request) -> dict[str, Any]:
     place = current_place()
     if place == "recording":
         recording = recordings.open_recording(settings.current().recording)
-        keys, is_c = recordings.keys_of(request), request.task in c_tasks.TASKS
+        keys, is_c = recordings.keys_of(request), request.task in here.C_TASKS
         if is_c and not recording.find(keys) and can_compile_here():
             return here.serve(request, lambda *_: None)
         return recording.answer(keys, request.title, is_c)

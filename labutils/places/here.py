@@ -8,7 +8,7 @@ from labutils.machine import detect
 from labutils.measure.bench import Bench
 from labutils.measure.budget import budget_for
 from labutils.measure.workspace import Progress
-from labutils.places import c_tasks, result_cache
+from labutils.places import c_tasks, result_cache, trials
 from labutils.places.request import Request
 from labutils.store import tables
 
@@ -19,7 +19,8 @@ def _machine() -> dict[str, Any]:
     return {"machine": machine.to_document(), "budget": asdict(budget), "key": key}
 
 
-TASKS = {"machine": _machine, **c_tasks.TASKS}  # besides "experiment"
+C_TASKS = {**c_tasks.TASKS, "trials": trials.run_trials}  # they need a compiler, and time nothing
+TASKS = {"machine": _machine, **C_TASKS}  # besides "experiment"
 
 
 def serve(request: Request, progress: Progress) -> dict[str, Any]:

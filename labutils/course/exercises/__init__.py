@@ -6,8 +6,10 @@ import importlib
 import pkgutil
 from typing import Any
 
+from labutils import jupyter
 from labutils.course.catalogue import number_of
-from labutils.course.exercises import kinds
+from labutils.course.exercises import attempts, cells, kinds
+from labutils.course.exercises.marks import rank
 from labutils.errors import InputError
 from labutils.store import state
 from labutils.views import cards
@@ -45,20 +47,21 @@ def _find(exercise_id: str) -> kinds.Exercise:
 def check(exercise_id: str, attempt: Any) -> cards.Card:
     """Judge an attempt: a number, a kernel, a Python function or an answer in words."""
     mark = _find(exercise_id).judge(attempt)
-    earlier = state.recall("exercises", exercise_id) or {}
-    message = mark.message
+    heading, message = mark.status.capitalize(), mark.message
     if mark.status not in (kinds.SOLVED, kinds.ANSWERED):
         message += f'\n`lab.hint("{exercise_id}")` gives a hint.'
-    if mark.attempt:
-        latest = {"status": mark.status, "message": mark.message, "attempt": mark.attempt}
-        # Trying something else afterwards does not undo having solved it.
-        keeps_solution = earlier.get("status") == kinds.SOLVED and mark.status != kinds.SOLVED
-        best = {key: earlier[key] for key in latest} if keeps_solution else latest
-        tries = earlier.get("tries", 0) + 1
-        state.keep("exercises", exercise_id, best | {"latest": latest, "tries": tries})
-    elif earlier:
-        message += f"\nYour earlier attempt is kept ({earlier['status']})."
-    return cards.Card(mark.status.capitalize(), message, _COLOURS.get(mark.status, cards.UNSURE))
+    best = attempts.best_status(exercise_id)
+    if mark.attempt and not attempts.keep(exercise_id, mark):
+        why = "The work folder is full or read-only. Mend that, and run this cell again."
+        if mark.status == kinds.ANSWERED:
+            return cards.Card("Not saved", why, cards.BAD)
+        return cards.Card(f"{heading}; not saved", f"{message}\n{why}", cards.BAD)
+    if mark.status == kinds.ANSWERED and not state.is_kept():
+        why = 'Outside a notebook, first name your work folder: `lab.use(work_dir="...")`.'
+        return cards.Card("Not saved", why, cards.BAD)
+    if best and (not mark.attempt or rank(best) > rank(mark.status)):
+        message += f"\nYour earlier attempt is kept ({best})."
+    return cards.Card(heading, message, _COLOURS.get(mark.status, cards.UNSURE))
 
 
 def hint(exercise_id: str) -> cards.Card:
@@ -71,3 +74,7 @@ def solution(exercise_id: str) -> cards.Card:
     """A worked solution."""
     exercise = _find(exercise_id)
     return cards.Card("Solution", exercise.solution, code=exercise.solution_code())
+
+
+if shell := jupyter.shell():
+    cells.register(shell, all_exercises)

@@ -3,11 +3,12 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, lines_fetched
 from labutils.measure.arrays import Array
 from labutils.models.misfit import misfit
 
 _STATIONS, _HOURS = 2048, 1024
-_SHAPES = [(1, 1), (3, 7), (9, 33), (2, 1024), (40, 101)]
+_SHAPES = [(0, 0), (1, 1), *((3, n) for n in LENGTHS), *((n, 3) for n in LENGTHS), (41, 101)]
 
 
 def _readings(stations: int, hours: int) -> Case:
@@ -26,6 +27,7 @@ EXERCISES = [
         title="The bytes that the job cannot avoid",
         answer=16,
         unit="bytes",
+        tolerance=0.001,
         mistakes={
             8: "That is one array. Each reading has a value seen and a value forecast.",
             24: "A station's sigma serves 1,024 readings, and the temporary array is this code's "
@@ -45,6 +47,9 @@ EXERCISES = [
         reference=misfit,
         cases=lambda: [_readings(*shape) for shape in _SHAPES],
         timed=_timed,
+        observations=[
+            lines_fetched(1.1, 128, "Walk along memory, once, with no large temporary array.")
+        ],
         hint="Ask five questions. Does the inner loop walk along memory? Is `error` needed? What "
         "does a fresh malloc cost? Which operation could leave the inner loop? What does each "
         'addition wait for? For vectors, `#include "simd.h"`, or keep 16 sums in a small array.',
@@ -67,6 +72,7 @@ EXERCISES = [
         id="15-better-scaling",
         title="The code that scales better",
         answer=(120 / 15) / (20 / 4),
+        tolerance=0.005,
         mistakes={
             15 / 4: "That compares the speed-ups, which is the trick. Work out the two times.",
             6: "That is the ratio on one core. Divide each time by its own speed-up first.",

@@ -3,11 +3,12 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, lines_fetched
 from labutils.measure.arrays import Array
 
 
 def _matrices(n: int) -> Case:
-    return np.zeros(n * n), np.random.default_rng(n).uniform(1, 2, n * n), n
+    return np.full(n * n, -1.0), np.random.default_rng(n).uniform(1, 2, n * n), n
 
 
 def _transpose(out: np.ndarray, matrix: np.ndarray, n: int) -> None:
@@ -20,6 +21,7 @@ EXERCISES = [
         title="How much of a column a cache can hold",
         answer=4 * 12,
         unit="lines",
+        tolerance=0,
         mistakes={
             768: "That is the whole cache. How many of its sets does the column reach?",
             12: "That is one set. The stride is less than 64 lines, so the column reaches several.",
@@ -38,8 +40,11 @@ EXERCISES = [
         file="blocked_transpose",
         function="transpose",
         reference=_transpose,
-        cases=lambda: [_matrices(n) for n in (1, 7, 64, 75)],
+        cases=lambda: [_matrices(n) for n in (*LENGTHS, 301) if 0 < n <= 301],
         timed=lambda: (Array(1024 * 1024), Array(1024 * 1024), 1024),
+        observations=[
+            lines_fetched(2, 32, "Work in tiles, and use all of a line before it is evicted.")
+        ],
         hint="Each line of `in` holds 8 values, and the starter uses one before the line is evicted. "
         "Work in small square tiles, and mind the last ones when the tile does not divide n.",
         solution="Transpose 8 × 8 tiles. A tile reads 8 lines and writes 8, and has finished with them "

@@ -16,6 +16,7 @@ EXERCISES = [
         title="SP on four cores",
         answer=(328 - 129) + 4 * 129,
         unit="s",
+        tolerance=0.001,
         mistakes={
             457 * 457 / 328: "That applies the same factor again. Only the memory part grows.",
             457 + 129: "That is the time for three cores. Each further core adds one memory part.",
@@ -32,7 +33,9 @@ EXERCISES = [
         title="The contention model with a ceiling",
         reference=seconds_on,
         cases=lambda: [
-            *((cores, 90.0, 70.0, 10.0, 40.0) for cores in (8, 1, 3)),
+            *((cores, 90.0, 70.0, 10.0, 40.0) for cores in (8, 1, 3, 4, 5, 7)),
+            (1, 1.5, 2.25, 12.5, 10.0),
+            (3, 0.25, 0.7, 12.5, 31.0),
             (2, 90.0, 70.0, 5.0, 5.0),
             (64, 12.0, 0.0, 15.0, 200.0),
             (64, 0.0, 3.0, 15.0, 200.0),

@@ -3,6 +3,7 @@
 from labutils.course.exercises.kinds import Calculation, Exercise, PythonExercise
 
 _PARTS = [(1, 2, [4, 8, 20]), (54.5, 46, [34.2, 34, 78.5]), (12, 2, [5, 3, 9]), (1, 6, [9, 4])]
+_PARTS += [(3, 2, []), (1, 2, []), (0, 0, [0.5]), (99, 1, [2, 3]), (4, 3, [1, 7, 2, 2, 11.25])]
 
 
 def ecm_cycles(arithmetic: float, loads: float, links: list[float], overlap: bool) -> list[float]:
@@ -19,7 +20,7 @@ EXERCISES = [
         title="What wider vectors would buy",
         answer=188.7 / 167.7,
         unit="times",
-        tolerance=0.01,
+        tolerance=0.005,
         mistakes={
             2.0: "Only the core's two parts are halved. The lines take as long to travel as before.",
             1.0: "That would be so if everything overlapped. On this processor the loads add to the transfers.",

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Exercise, PythonExercise
+from labutils.course.exercises.observations import LENGTHS
 from labutils.sums import Accumulator
 from labutils.sums.inputs import Doubles
 
@@ -20,10 +21,17 @@ def variance(chunks: Sequence[Doubles]) -> float:
 
 
 def _cases() -> list[tuple[list[Doubles]]]:
-    """An easy case, then means that dwarf the spread by more and more."""
+    """An easy case, the shortest ones, then means that dwarf the spread by more and more."""
     random = np.random.default_rng(7)
-    noisy = [mean + random.uniform(-1, 1, 300) for mean in (1e4, 1e9, 1e12, 1e15)]
-    return [([np.array([1.0, 2.0]), np.array([6.0])],), *((np.split(x, [1, 120]),) for x in noisy)]
+    short = [[[1, 2], [6]], [[5]], [[], [0.1, 0.1], [], [0.1]], [[-3], [3], [0]]]
+    noisy = [mean + random.uniform(-1, 1, 300) for mean in (1e4, 1e9, -1e12, 1e15)]
+    # Only the last digit tells exact totals from careful floating point, and not on all data.
+    plain = [random.normal(0, 10.0 ** (n % 7 - 3), n) for n in LENGTHS if n]
+    return [
+        *(([np.array(chunk, float) for chunk in chunks],) for chunks in short),
+        *((np.split(x, [1, 120]),) for x in noisy),
+        *((np.array_split(x, 1 + x.size % 4),) for x in plain),
+    ]
 
 
 EXERCISES = [
@@ -32,7 +40,7 @@ EXERCISES = [
         title="An accumulator for single precision",
         answer=2 * 149 + 2 * 128 + 32 + 1,
         unit="bits",
-        tolerance=1e-6,
+        tolerance=0,
         mistakes={
             277: "That holds any one float32. A product reaches twice as far in both directions.",
             310: "That would do for a sum of values. A product reaches twice as far both ways.",

@@ -5,14 +5,68 @@ import math
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.marks import WRONG
+from labutils.course.exercises.observations import LENGTHS, Observation, Run
 from labutils.measure.arrays import Array
+
+_ULP = 2.0**-52  # of 1
+_CYCLE = 960  # a whole number of rounds for any usual number of chains
 
 
 def _cases() -> list[Case]:
-    """Lengths round the loop's edges, then terms that uncompensated partial sums would drop."""
-    arrays = [np.random.default_rng(n).uniform(1, 2, n) for n in (1, 3, 4, 7, 64, 1001)]
-    arrays.append(np.concatenate([np.ones(64), np.full(100_003, 5e-17)]))
-    return [*((x, len(x)) for x in arrays), (np.ones(1), 0)]
+    return [(np.random.default_rng(n).uniform(1, 2, n), n) for n in LENGTHS]
+
+
+def _long_runs() -> list[Case]:
+    """Terms that a plain addition drops, or rounds the same way every time, in whichever chain."""
+    small_after_large = np.concatenate([np.ones(64), np.full(100_003, 5e-17)])
+    return [(x, x.size) for x in (small_after_large, np.full(100_003, 0.1))]
+
+
+def _uncompensated_chain(run: Run) -> str:
+    x = run.arguments["x"]
+    if math.isclose(run.result, exact := math.fsum(x), rel_tol=4 * _ULP):
+        return ""
+    return (
+        f"For {x.size:,} terms, nearly all {x[-1]:g}, it gave {run.result!r} and not {exact!r}. "
+        "Give every chain its own excess, and use no flag such as -ffast-math, which removes it."
+    )
+
+
+def _two_small_terms() -> list[Case]:
+    """A 1 and two terms that count only together: in other chains, and in the last few elements."""
+    cases = []
+    in_chains = [(2 * _CYCLE, pair) for pair in ([1, 2], [1, 3], [2, 3], [481, 1919], [961, 1919])]
+    for n, places in [*in_chains, (2 * _CYCLE + 3, [-2, -1]), (3, [1, 2])]:
+        x = np.zeros(n)
+        x[0], x[places] = 1, 3 / 8 * _ULP
+        cases.append((x, n))
+    return cases
+
+
+def _uncompensated_joining(run: Run) -> str:
+    if run.result == 1 + _ULP:
+        return ""
+    _, first, second = np.flatnonzero(run.arguments["x"])
+    return (
+        f"With n = {run.arguments['n']}, x[0] = 1, x[{first}] = x[{second}] = 8.3e-17 and zeros "
+        f"elsewhere, it gave {run.result!r}, and the starter gives {1 + _ULP!r}. Use Kahan's step "
+        "to join the chains too, and for the last few elements."
+    )
+
+
+def _swamped_ones() -> list[Case]:
+    """Ones, of which those are lost that share a chain with a huge term and its later opposite."""
+    x = np.ones(2 * _CYCLE + 128)
+    x[0], x[_CYCLE] = 2.0**100, -(2.0**100)
+    return [(x, x.size)]
+
+
+def _too_few_chains(run: Run) -> str:
+    lost = run.arguments["n"] - 2 - run.result
+    if lost not in [_CYCLE // chains - 1 for chains in (1, 2, 3)]:
+        return ""
+    return "But its rounding errors show fewer than four chains. Give element i + c to chain c."
 
 
 EXERCISES = [
@@ -21,6 +75,7 @@ EXERCISES = [
         title="Partial sums that keep the adders full",
         answer=4 * 2 * 8,
         unit="partial sums",
+        tolerance=0,
         mistakes={
             4: "That fills one adder with scalars. There are two adders, and each has lanes.",
             8: "That is the number of vector chains. Each of their lanes is a partial sum too.",
@@ -39,10 +94,16 @@ EXERCISES = [
         reference=lambda x, n: math.fsum(x[:n]),
         cases=_cases,
         timed=lambda: (Array(2000), 2000),
+        observations=[
+            Observation(_uncompensated_chain, _long_runs, status=WRONG),
+            Observation(_uncompensated_joining, _two_small_terms, status=WRONG),
+            Observation(_too_few_chains, _swamped_ones),
+        ],
         rtol=2e-15,
         slack=1.5,
         hint="Keep arrays sum[4] and excess[4], and give element i + c to chain c. Each chain needs "
-        "its own excess. Afterwards join the four, and add the last n % 4 elements.",
+        "its own excess. Afterwards join the four, and add the last n % 4 elements, with "
+        "Kahan's step again.",
         solution="Each step is four additions that wait for each other, so one chain leaves the "
         "adders mostly idle. Four chains overlap their waits, and the compiler may put them in "
         "one vector. More chains would be faster still.",

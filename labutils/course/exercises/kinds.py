@@ -2,36 +2,41 @@
 
 import inspect
 import math
+import re
+import shlex
+import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
+from labutils.course.exercises.c_attempts import Attempt, advice_for
+from labutils.course.exercises.marks import ANSWERED as ANSWERED
+from labutils.course.exercises.marks import INCONCLUSIVE as INCONCLUSIVE
+from labutils.course.exercises.marks import SLOW as SLOW
+from labutils.course.exercises.marks import SOLVED as SOLVED
+from labutils.course.exercises.marks import UNTOUCHED as UNTOUCHED
+from labutils.course.exercises.marks import WRONG as WRONG
+from labutils.course.exercises.marks import Mark as Mark
+from labutils.course.exercises.observations import Case as Case
+from labutils.course.exercises.observations import Observation
 from labutils.course.ratios import disturbance, noise
 from labutils.errors import KernelError, Unavailable, WrongResultError
-from labutils.measure.arrays import Array
 from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
 from labutils.native.source import code_only
 from labutils.own_code import kernel, timing
 
-SOLVED, UNTOUCHED, WRONG, SLOW = "solved", "not solved yet", "not right yet", "correct, but slow"
-INCONCLUSIVE, ANSWERED = "correct; speed inconclusive", "answer saved"
 _MAX_ANSWER_CHARACTERS = 20_000
 _AGREES = "It agrees with the reference on every test."
-
-Case = Sequence[Any]  # the arguments of one call
-
-
-@dataclass(frozen=True)
-class Mark:
-    """A judgement, and the attempt as text for the hand-in."""
-
-    status: str
-    message: str
-    attempt: str = ""
+_FLOAT_ERROR = 1e-12  # 0.1 * 3 * 10 is 3
+# What Python made of \alpha, \beta, \frac, \vec, \rho and \times. A tab may also be a tab.
+_ESCAPED = re.compile(r"[\a\b\f\v]|\r(?=[a-z])|\t(?=imes|ext|heta|ilde|frac|(?:au|o|anh?|op)\b)")
+_ESCAPE_LETTERS = dict(zip("\a\b\f\v\r\t", "abfvrt", strict=True))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,11 +49,12 @@ class Exercise:
     solution: str
 
     def judge(self, attempt: Any) -> Mark:
-        if attempt is None or not str(attempt).strip(" .\n"):
+        if not isinstance(attempt, str) or not attempt.strip(" .…\t\r\n"):
             return Mark(UNTOUCHED, "Write your answer between the quotes, and run the cell again.")
-        if len(str(attempt)) > _MAX_ANSWER_CHARACTERS:
+        if len(attempt) > _MAX_ANSWER_CHARACTERS:
             return Mark(WRONG, f"Not saved: shorten it to {_MAX_ANSWER_CHARACTERS:,} characters.")
-        return Mark(ANSWERED, "It will be in your hand-in.", str(attempt).strip())
+        typed = _ESCAPED.sub(lambda found: "\\" + _ESCAPE_LETTERS[found[0]], attempt)
+        return Mark(ANSWERED, "It will be in your hand-in.", typed.strip())
 
     def solution_code(self) -> str:
         return ""
@@ -56,7 +62,11 @@ class Exercise:
 
 @dataclass(frozen=True, kw_only=True)
 class Calculation(Exercise):
-    """A number. `mistakes` says what went wrong for the answers that usual slips give."""
+    """A number. `mistakes` says what went wrong for the answers that usual slips give.
+
+    A count has a `tolerance` of 0. No tolerance takes in a slip, or a number that is nearer to a slip
+    than to the answer, unless that number is the answer rounded.
+    """
 
     answer: float
     unit: str = ""
@@ -66,20 +76,31 @@ class Calculation(Exercise):
     def judge(self, attempt: Any) -> Mark:
         if attempt is None or attempt is Ellipsis:
             return Mark(UNTOUCHED, "Replace None with your calculation, and run the cell again.")
-        if not isinstance(attempt, Real) or not math.isfinite(attempt):
+        is_number = isinstance(attempt, Real) and not isinstance(attempt, bool)
+        if not is_number or not -sys.float_info.max <= attempt <= sys.float_info.max:
             message = f"The answer is one number, without its unit; this is {attempt!r:.60}."
             return Mark(WRONG, message, f"{attempt!r:.200}")
-        text = f"{float(attempt):.6g} {self.unit}".strip()
-        if math.isclose(attempt, self.answer, rel_tol=self.tolerance):
+        number = float(attempt)
+        meant = self._meant(number)
+        text = f"{number:.{6 if meant == self.answer else 13}g} {self.unit}".strip()
+        if meant == self.answer:
             return Mark(SOLVED, f"{text} is right.", text)
-        return Mark(WRONG, self._advice(float(attempt), text), text)
+        advice = self._advice(number, text) if meant is None else self.mistakes[meant]
+        return Mark(WRONG, advice, text)
+
+    def _meant(self, number: float) -> float | None:
+        """The answer or the slip that this number stands for."""
+        tolerance = max(self.tolerance, _FLOAT_ERROR)
+        known = (self.answer, *self.mistakes)
+        near = [value for value in known if math.isclose(number, value, rel_tol=tolerance)]
+        nearest = min(near, key=lambda value: abs(value - number), default=None)
+        is_rounded = any(number == float(f"{self.answer:.{digits}g}") for digits in range(2, 7))
+        is_slip = any(math.isclose(number, slip, rel_tol=_FLOAT_ERROR) for slip in self.mistakes)
+        return self.answer if self.answer in near and is_rounded and not is_slip else nearest
 
     def _advice(self, number: float, text: str) -> str:
-        for slip, advice in self.mistakes.items():
-            if math.isclose(number, slip, rel_tol=self.tolerance):
-                return advice
-        ratio = number / self.answer
-        power = math.log10(ratio) if ratio > 0 else 0
+        ratio = number / self.answer if self.answer else 0
+        power = math.log10(ratio) if 0 < ratio < math.inf else 0
         if round(power) and abs(power - round(power)) < 0.005:
             return f"{text} has the right digits, but is off by a power of ten. Check the units."
         return f"{text} is too {'large' if number > self.answer else 'small'}."
@@ -98,17 +119,32 @@ class PythonExercise(Exercise):
             return Mark(WRONG, "Pass the function itself, without brackets after its name.")
         text = _source_of(attempt)
         for number, case in enumerate(self.cases()):
+            mine, theirs = deepcopy(case), deepcopy(case)
+            expected = self.reference(*theirs)
             try:
-                got = attempt(*deepcopy(case))
+                got = attempt(*mine)
                 if got is None and number == 0:
                     return Mark(UNTOUCHED, "The function returns nothing yet.")
-                require_close("the result", got, self.reference(*deepcopy(case)), self.rtol)
+                self._compare(got, expected)
+                if _same(theirs, case) and not _same(mine, case):
+                    raise WrongResultError("it changed its arguments. Work on a copy.")
             except WrongResultError as error:
                 return Mark(WRONG, f"For the arguments {_sketch(case)}, {error}", text)
-            except Exception as error:  # the reader's code may raise anything
+            except (Exception, SystemExit) as error:  # the reader's code may raise anything
                 failure = f"{type(error).__name__}: {error}"
                 return Mark(WRONG, f"For the arguments {_sketch(case)}: {failure}", text)
         return Mark(SOLVED, _AGREES, text)
+
+    def _compare(self, got: Any, expected: Any) -> None:
+        if got is not None and np.shape(got) != np.shape(expected):
+            raise WrongResultError(f"the result is {got!s:.80}, but should be {expected!s:.80}.")
+        if (
+            got is not None
+            and isinstance(expected, float)
+            and np.asarray(got).dtype.kind not in "fiu"
+        ):
+            raise WrongResultError(f"the result is a {type(got).__name__}. Return a float.")
+        require_close("the result", got, expected, self.rtol)
 
     def solution_code(self) -> str:
         return _source_of(self.reference)
@@ -116,10 +152,10 @@ class PythonExercise(Exercise):
 
 @dataclass(frozen=True, kw_only=True)
 class CodeExercise(Exercise):
-    """A C function: right on every case first, then about as fast as the reference solution.
+    """A C function: right on every case, then seen to do what is taught, then fast enough.
 
-    The lesson's folder in kernels/ holds `file`_starter.c and `file`_solution.c. `timed` gives the arguments to
-    time on; without it only correctness counts.
+    The lesson's folder in kernels/ holds `file`_starter.c and `file`_solution.c. `timed` gives the
+    arguments to time on, which are a case too; without it speed does not count.
     """
 
     file: str
@@ -130,6 +166,7 @@ class CodeExercise(Exercise):
     rtol: float = 1e-9
     slack: float = 1.3
     flags: str = ""
+    observations: Sequence[Observation] = ()
 
     def starter_code(self) -> str:
         return shipped_source(f"{self.file}_starter.c")
@@ -137,49 +174,58 @@ class CodeExercise(Exercise):
     def solution_code(self) -> str:
         return shipped_source(f"{self.file}_solution.c")
 
+    def is_starter(self, source: str, flags: Sequence[str]) -> bool:
+        unchanged = code_only(source) == code_only(self.starter_code())
+        return unchanged and list(flags) == self.flags.split()
+
     def judge(self, attempt: Any) -> Mark:
         if not isinstance(attempt, kernel.Kernel | kernel.CFunction):
             return Mark(WRONG, "Pass the name that follows %%kernel in the cell above.")
-        text = attempt.source
-        if attempt.flags:
-            text = f"// {' '.join(attempt.flags)}{text}"
-        unchanged = code_only(attempt.source) == code_only(self.starter_code())
-        if unchanged and list(attempt.flags) == self.flags.split():
+        if self.is_starter(attempt.source, attempt.flags):
             advice = "This is still the starter. Change the C, run its cell, then this one."
             return Mark(UNTOUCHED, advice)
+        text = as_saved(attempt.source, attempt.flags)
         try:
             mine = attempt[self.function] if isinstance(attempt, kernel.Kernel) else attempt
         except KeyError:
             return Mark(WRONG, f"Keep the function's name: `{self.function}`.", text)
         try:
-            return self._judge_function(mine, text)
+            mark = self.fault_in(mine) or self._judge_speed(mine)
         except KernelError as error:
-            return Mark(WRONG, str(error), text)
+            mark = Mark(WRONG, f"It failed: {advice_for(error)}")
+        except Unavailable as error:
+            mark = Mark(UNTOUCHED, f"It cannot be checked here. {error}")
+        return replace(mark, attempt=text)
 
-    def _judge_function(self, mine: kernel.CFunction, text: str) -> Mark:
-        for case in self.cases():
-            try:
-                timing.check_against(mine, self.reference, case, self.rtol)
-            except KernelError as error:
-                return Mark(WRONG, f"For the arguments {_sketch(case)}:\n{error}", text)
+    def fault_in(self, mine: kernel.CFunction) -> Mark | None:
+        """All of the judgement that takes no timing. None if it finds nothing."""
+        starter = kernel.compile(self.starter_code(), self.flags)[self.function].signature
+        attempt = Attempt(mine, starter, self.reference, self.rtol)
+        return attempt.fault(self.cases(), self.timed() if self.timed else None, self.observations)
+
+    def _judge_speed(self, mine: kernel.CFunction) -> Mark:
         if self.timed is None:
-            return Mark(SOLVED, _AGREES, text)
+            return Mark(SOLVED, _AGREES)
         ours = kernel.compile(self.solution_code(), self.flags)[self.function]
         try:
             table = timing.sweep({"yours": mine, "solution": ours}, self.timed, fresh=True)
         except Unavailable:  # C that a recording lacks is still called here, but never timed
-            message = "It is right. Its speed cannot be measured from a recording."
-            return Mark(INCONCLUSIVE, message, text)
+            return Mark(INCONCLUSIVE, "It is right. Its speed cannot be measured from a recording.")
         yours, best = table.iloc[0], table.iloc[1]
         ratio, margin = yours["seconds"] / best["seconds"], 1 + noise(yours, best)
         speed = f"It is right, and takes {ratio:.2f} times as long as the reference solution"
         if complaint := disturbance(yours, best):
-            return Mark(INCONCLUSIVE, f"It is right. {complaint}", text)
+            return Mark(INCONCLUSIVE, f"It is right. {complaint}")
         if ratio <= self.slack:
-            return Mark(SOLVED, f"{speed}.", text)
+            return Mark(SOLVED, f"{speed}.")
         if ratio / margin <= self.slack:
-            return Mark(INCONCLUSIVE, f"{speed}, give or take {margin - 1:.0%}. Check again.", text)
-        return Mark(SLOW, f"{speed}. Aim for {self.slack:g} or less.", text)
+            return Mark(INCONCLUSIVE, f"{speed}, give or take {margin - 1:.0%}. Check again.")
+        return Mark(SLOW, f"{speed}. Aim for {self.slack:g} or less.")
+
+
+def as_saved(source: str, flags: Sequence[str]) -> str:
+    """C for the hand-in, under a comment with its flags."""
+    return f"// {shlex.join(flags)}\n" + source.removeprefix("\n") if flags else source
 
 
 def _source_of(function: Any) -> str:
@@ -189,10 +235,16 @@ def _source_of(function: Any) -> str:
         return repr(function)
 
 
+def _same(one: Any, other: Any) -> bool:
+    try:
+        np.testing.assert_equal(one, other)
+    except AssertionError:
+        return False
+    return True
+
+
 def _sketch(case: Case) -> str:
     def short(value: Any) -> str:
-        if isinstance(value, Array):
-            return f"array of {value.count}"
         return f"{value!s:.60}" if getattr(value, "size", 1) == 1 else f"array of {value.size}"
 
     return f"({', '.join(map(short, case))})"

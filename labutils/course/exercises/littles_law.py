@@ -3,6 +3,7 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, Observation, Run
 
 
 def _walkers(nodes: int, walkers: int, hops: int) -> Case:
@@ -10,12 +11,32 @@ def _walkers(nodes: int, walkers: int, hops: int) -> Case:
     order = np.random.default_rng(nodes).permutation(nodes).astype("int32")
     following = np.empty_like(order)
     following[order] = np.roll(order, -1)
-    return following, order[np.arange(walkers) * nodes // walkers], walkers, hops
+    return following, order[np.arange(walkers) * nodes // max(walkers, 1)], walkers, hops
 
 
 def _walk_all(following: np.ndarray, place: np.ndarray, walkers: int, hops: int) -> None:
     for _ in range(hops):
         place[:] = following[place]
+
+
+def _cases() -> list[Case]:
+    few = [length for length in LENGTHS if length < 300]
+    shapes = [(1, 1, 1), (3, 8, 5), *((1009, n, 3) for n in LENGTHS), *((307, 5, n) for n in few)]
+    return [_walkers(*shape) for shape in (*shapes, (1009, 37, 101))]
+
+
+def _waiting_loads(run: Run) -> str:
+    """A load waits if its index is what one of the three loads before it brought."""
+    indices = run.indices[~run.is_prefetch]
+    brought, waits = run.arguments["next"][indices], np.zeros(indices.size, bool)
+    for back in (1, 2, 3):
+        waits[back:] |= indices[back:] == brought[:-back]
+    if waits.sum() <= run.arguments["walkers"] * run.arguments["hops"] / 2:
+        return ""
+    return (
+        f"But {waits.mean():.0%} of its loads from `next` need the result of one of the three before "
+        "them, so few are in flight. Move at least four walkers in turn."
+    )
 
 
 EXERCISES = [
@@ -24,6 +45,7 @@ EXERCISES = [
         title="Cores needed to fill a memory system",
         answer=96 * 200 / 64 / 12,
         unit="cores",
+        tolerance=0,
         mistakes={
             300.0: "That is the lines that must be in flight. Each core supplies 12 of them.",
             1600.0: "96 ns × 200 GB/s is in bytes. Turn it into 64-byte lines first.",
@@ -42,8 +64,9 @@ EXERCISES = [
         file="walkers",
         function="walk_all",
         reference=_walk_all,
-        cases=lambda: [_walkers(*c) for c in ((1, 1, 1), (9, 2, 0), (50, 3, 7), (999, 37, 101))],
+        cases=_cases,
         timed=lambda: _walkers(500_000, 16, 2000),
+        observations=[Observation(_waiting_loads, logged="next")],
         slack=2,
         hint="The walkers are independent, but the core sees only a few hundred instructions ahead, "
         "and those all belong to one walker. Which loop should be the inner one?",

@@ -3,6 +3,7 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, stays_on_a_page
 from labutils.measure.arrays import Array
 
 ARRAYS = 48
@@ -24,10 +25,10 @@ EXERCISES = [
         title="Open pages under eight cores",
         answer=100 * (63 / 64) ** 95,
         unit="%",
-        tolerance=0.03,
         mistakes={
             84.09: "That is one core alone. All eight cores' streams share the banks.",
             89.56: "That is one stream a core: what microfission would give.",
+            100 * (63 / 64) ** 96: "A stream does not get in its own way: count the others.",
             77.6: "That is the share that miss.",
             100 * 64 / 96: "Streams do not get a bank each: they land in random ones, and collide.",
         },
@@ -41,8 +42,11 @@ EXERCISES = [
         file="mix",
         function="mix",
         reference=_mix,
-        cases=lambda: [_mix_case(n) for n in (1, 7, 64, 4099)],
+        cases=lambda: [_mix_case(n) for n in LENGTHS],
         timed=lambda: (Array(_TIMED_N), Array(ARRAYS * _TIMED_N), Array(ARRAYS), _TIMED_N),
+        observations=[
+            stays_on_a_page("x", 48, 24, "Take a few of the arrays at a time, for a long stretch.")
+        ],
         slack=1.5,
         hint="Take a block of `out` that fits in L1 or L2. Clear it, add the arrays to it one or a "
         "few at a time, and only then go on to the next block. The last block may be short.",

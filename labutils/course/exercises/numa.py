@@ -3,19 +3,40 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.marks import WRONG
+from labutils.course.exercises.observations import Observation, Run
+
+
+def _own_part(rows: int, columns: int, thread: int, threads: int) -> slice:
+    return slice(rows * thread // threads * columns, rows * (thread + 1) // threads * columns)
 
 
 def _own_rows(grid: np.ndarray, rows: int, columns: int, thread: int, threads: int) -> None:
-    grid[rows * thread // threads * columns : rows * (thread + 1) // threads * columns] = 1
+    grid[_own_part(rows, columns, thread, threads)] = 1
 
 
 def _calls() -> list[Case]:
     """Every thread's call, on grids whose rows divide evenly, unevenly, and not at all."""
+    shapes = [(4, 3, 2), (10, 7, 4), (2, 5, 3), (0, 3, 2), (3, 0, 2), (1, 1, 1), (5, 9, 1)]
+    shapes += [(64, 8, 16), (65, 17, 7), (49, 1, 49), (8, 512, 4), (37, 1031, 5)]
     return [
-        (np.zeros(rows * columns), rows, columns, thread, threads)
-        for rows, columns, threads in [(4, 3, 2), (10, 7, 4), (2, 5, 3)]
+        (np.full(rows * columns, -7.0), rows, columns, thread, threads)
+        for rows, columns, threads in shapes
         for thread in range(threads)
     ]
+
+
+def _rows_of_others(run: Run) -> str:
+    """Storing the value that is there already leaves no trace in the grid, and places the page."""
+    _, rows, columns, thread, threads = run.arguments.values()
+    own, use = _own_part(rows, columns, thread, threads), run.uses["grid"]
+    if not use.touches or own.start <= use.first and use.end <= own.stop:
+        return ""
+    row = (use.first if use.first < own.start else use.end - 1) // columns
+    return (
+        f"Of {rows} rows, thread {thread} of {threads} touched row {row}, which is another's. "
+        "Neither read nor write outside the thread's own rows."
+    )
 
 
 EXERCISES = [
@@ -24,6 +45,7 @@ EXERCISES = [
         title="Bandwidth with one array misplaced",
         answer=50 / (1 / 3 + 2 / 3 / 4),
         unit="GB/s",
+        tolerance=0.01,
         mistakes={
             200: "That needs the bytes spread evenly. What share of them does node 0 hold?",
             50: "That would be all three arrays on node 0. Two of them are spread.",
@@ -42,8 +64,9 @@ EXERCISES = [
         function="initialise",
         reference=_own_rows,
         cases=_calls,
+        observations=[Observation(_rows_of_others, _calls, status=WRONG)],
         hint="Copy the compute loop's bounds exactly, multiplying before dividing. Split rows, not "
-        "elements. The check calls one thread at a time on zeros, and looks at what it wrote.",
+        "elements. The check calls one thread at a time, and looks at what it touched.",
         solution="Each thread writes its own rows and nothing else. Any other split, such as dealing "
         "out rows in turn, gives the same numbers and puts the pages on the wrong nodes. In OpenMP, "
         "give both loops schedule(static) and the same bounds, and pin the threads.",

@@ -3,15 +3,17 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, lines_fetched
 
 
 def _linked_list(count: int) -> Case:
     """Values, and links that visit them all in random order from node 0."""
     random = np.random.default_rng(count)
-    order = np.concatenate([[0], 1 + random.permutation(count - 1)])
+    order = np.concatenate([[0], 1 + random.permutation(max(count - 1, 0))])
     following = np.full(count, -1)
     following[order[:-1]] = order[1:]
-    return following, random.integers(0, 1000, count), count
+    largest = 2**62 // max(count, 1)  # neither an int nor a double holds such a total
+    return following, random.integers(-largest, largest, count), count
 
 
 EXERCISES = [
@@ -20,6 +22,7 @@ EXERCISES = [
         title="Average latency with two per cent misses",
         answer=0.98 * 1.5 + 0.02 * 100,
         unit="ns",
+        tolerance=0.01,
         mistakes={
             2.0: "That is the misses' share alone. The hits take time too.",
             50.75: "That is the plain mean of the two times. Weight each by how often it happens.",
@@ -35,8 +38,11 @@ EXERCISES = [
         file="list_total",
         function="list_total",
         reference=lambda following, values, count: values.sum(),
-        cases=lambda: [_linked_list(count) for count in (1, 2, 7, 1000)],
+        cases=lambda: [_linked_list(count) for count in LENGTHS],
         timed=lambda: _linked_list(200_000),
+        observations=[
+            lines_fetched(1.5, 32, "It still jumps about: take the values in the order of memory.")
+        ],
         slack=2,
         hint="Every node is on the list, and a sum of integers does not depend on its order.",
         solution="Ignore the links and walk the array. No address now waits for a load, so the "

@@ -3,9 +3,11 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, LINE_BYTES, Observation, Run
 from labutils.measure.arrays import Array
 
 _TIMED_SLOTS = 1 << 23
+_FURTHEST_AHEAD = 8192  # lookups, whose lines fill an L2 of 512 KiB
 
 
 def _look_up_all(table: np.ndarray, size: int, n: int) -> float:
@@ -18,12 +20,34 @@ def _table(size: int, n: int) -> Case:
     return np.random.default_rng(size).uniform(0, 1, size), size, n
 
 
+def _late_lookups(run: Run) -> str:
+    """A lookup is served if its line was prefetched before the lookup before it, and not long before."""
+    if not run.is_prefetch.any():
+        return "But it prefetches nothing from `table`, which is the exercise. Use `__builtin_prefetch`."
+    asked_at: dict[int, int] = {}
+    lookups = served = 0
+    lines = run.indices * 8 // LINE_BYTES
+    for line, is_prefetch in zip(lines.tolist(), run.is_prefetch.tolist(), strict=True):
+        if is_prefetch:
+            asked_at.setdefault(line, lookups)
+        else:
+            served += 1 <= lookups - asked_at.pop(line, lookups) <= _FURTHEST_AHEAD
+            lookups += 1
+    if lookups and served >= 0.7 * lookups:
+        return ""
+    return (
+        f"But only {served:,} of its first {lookups:,} lookups were prefetched in time. Prefetch, for "
+        "every key, the address of the slot of a key some tens of places on."
+    )
+
+
 EXERCISES = [
     Calculation(
         id="05-distance",
         title="A prefetch distance",
         answer=90 * 16 / 8,
         unit="elements",
+        tolerance=0,
         mistakes={
             1440.0: "That is the distance in bytes. The index counts doubles of 8 bytes.",
             22.5: "That is the distance in lines. The index counts doubles, 8 to a line.",
@@ -41,8 +65,9 @@ EXERCISES = [
         file="lookups",
         function="look_up_all",
         reference=_look_up_all,
-        cases=lambda: [_table(*case) for case in ((1, 1), (5, 0), (7, 3), (1000, 777))],
+        cases=lambda: [_table(1, 1), _table(2, 9), *(_table(n + 5, n) for n in LENGTHS)],
         timed=lambda: (Array(_TIMED_SLOTS), _TIMED_SLOTS, 800_000),
+        observations=[Observation(_late_lookups, logged="table")],
         # GCC vectorises the starter but no loop with a prefetch, which would hide most of the gain.
         flags="-fno-tree-vectorize",
         hint="You can work out the slot of a key that is still to come. Pass its address to "

@@ -3,6 +3,7 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, lines_fetched
 from labutils.measure.arrays import Array
 
 _TIMED_COUNT = 1 << 21
@@ -14,7 +15,7 @@ def _polynomial(y: np.ndarray, x: np.ndarray, c: np.ndarray, count: int) -> None
 
 def _case(count: int) -> Case:
     random = np.random.default_rng(count)
-    return np.ones(count), random.uniform(1, 2, count), random.uniform(1, 2, 8), count
+    return np.full(count, -7.0), random.uniform(1, 2, count), random.uniform(1, 2, 8), count
 
 
 EXERCISES = [
@@ -23,6 +24,7 @@ EXERCISES = [
         title="The limit of a seven-point stencil",
         answer=20e3 / 40,
         unit="MLUP/s",
+        tolerance=0.01,
         mistakes={  # from 24, 32, 16, 56, 64 and 20 bytes an update
             833.3: "That holds while three layers fit. Here they take 24 MB: how many streams of x then?",
             625: "That is four streams. The store to y also reads its line first: write-allocate.",
@@ -42,8 +44,9 @@ EXERCISES = [
         file="polynomial",
         function="polynomial",
         reference=_polynomial,
-        cases=lambda: [_case(count) for count in (1, 7, 64, 1003)],
+        cases=lambda: [_case(count) for count in LENGTHS],
         timed=lambda: (Array(_TIMED_COUNT), Array(_TIMED_COUNT), Array(8), _TIMED_COUNT),
+        observations=[lines_fetched(1.1, 1024, "Go through `x` and `y` only once.")],
         slack=1.5,
         hint="Finish with one element before you start on the next, and keep its value in a variable.",
         solution="Swap the loops. The starter moves 16 bytes an element in its first pass and 24 in "

@@ -3,11 +3,33 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, Observation, Run
 
 
 def _values(count: int) -> Case:
     """The counter does not start at zero, so overwriting it is caught."""
     return np.random.default_rng(count).integers(0, 10, count), count, 4, np.array([100])
+
+
+def _cases() -> list[Case]:
+    """Then numbers and counts that a narrower type would not hold, and a limit below zero."""
+    wide = np.random.default_rng(0).integers(-3, 4, 301) + 2**60
+    return [
+        *(_values(count) for count in LENGTHS),
+        (np.full(70_001, 5), 70_001, 4, np.array([2**60 + 1])),
+        (np.concatenate([wide, -wide]), 602, 2**60, np.array([0])),
+        (np.arange(-9, 10), 19, -2, np.array([-5])),
+    ]
+
+
+def _shared_line_in_use(run: Run) -> str:
+    touches, n = run.uses["count"].touches, run.arguments["n"]
+    if touches <= 16:  # it may add a few partial counts one by one
+        return ""
+    return (
+        f"But for {n:,} elements it loads or stores `*count` {touches:,} times, and each store takes "
+        "the line from the other threads. Count in a local variable."
+    )
 
 
 def _count_above(x: np.ndarray, n: int, limit: int, count: np.ndarray) -> None:
@@ -20,6 +42,7 @@ EXERCISES = [
         title="The limit that one shared counter sets",
         answer=1000 / 50,
         unit="million items a second",
+        tolerance=0.01,
         mistakes={
             64: "That is what 64 threads would do with no counter. How often can its line move?",
             60.95: "That lets 64 handovers happen at once. A line has one owner at a time.",
@@ -36,8 +59,9 @@ EXERCISES = [
         file="private_count",
         function="count_above",
         reference=_count_above,
-        cases=lambda: [_values(count) for count in (1, 2, 7, 1000)],
+        cases=_cases,
         timed=lambda: _values(2000),
+        observations=[Observation(_shared_line_in_use, lambda: [_values(1 << 16)])],
         slack=1.5,
         hint="A local variable can live in a register, which no other core can take away. Remember "
         "that `*count` may not start at zero.",

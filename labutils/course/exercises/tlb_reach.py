@@ -3,12 +3,18 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, stays_on_a_page
 from labutils.measure.arrays import Array
 
 
 def _table(rows: int, columns: int) -> Case:
-    values = np.random.default_rng(rows).integers(0, 1000, rows * columns)
-    return np.full(columns, -1), values, rows, columns
+    values = np.random.default_rng(rows).integers(-(2**50), 2**50, rows * columns)
+    return np.full(columns, -12345), values, rows, columns
+
+
+def _cases() -> list[Case]:
+    shapes = [(0, 0), (1, 1), *((3, n) for n in LENGTHS), *((n, 3) for n in LENGTHS), (67, 131)]
+    return [_table(*shape) for shape in shapes]
 
 
 def _column_totals(totals: np.ndarray, table: np.ndarray, rows: int, columns: int) -> None:
@@ -21,6 +27,7 @@ EXERCISES = [
         title="Page walks in a hash table",
         answer=100 * (1 - 1536 * 4 / (16 * 1024)),
         unit="%",
+        tolerance=0.01,
         mistakes={
             37.5: "That is the share that hits. The rest need a walk.",
             0.625: "That is the right fraction. Give it in per cent.",
@@ -37,8 +44,9 @@ EXERCISES = [
         file="column_totals",
         function="column_totals",
         reference=_column_totals,
-        cases=lambda: [_table(*shape) for shape in ((1, 1), (3, 5), (40, 7), (9, 70))],
-        timed=lambda: (Array(520, 0), Array(4000 * 520, 1, "small"), 4000, 520),
+        cases=_cases,
+        timed=lambda: (Array(520), Array(4000 * 520, pages="small"), 4000, 520),
+        observations=[stays_on_a_page("table", 24, 64, "Walk along the rows.")],
         slack=1.5,
         hint="How far apart are two loads that follow each other? Could the loops change places?",
         solution="Swap the loops. The starter takes 8 bytes from each page and moves on, so it needs "

@@ -3,13 +3,14 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.observations import LENGTHS, lines_fetched
 from labutils.measure.arrays import Array
 
 _TIMED_COUNT = 1 << 19
 
 
 def _arrays(count: int) -> Case:
-    return *np.random.default_rng(count).uniform(1, 2, (4, count)), 0.75, count
+    return *np.random.default_rng(count).uniform(1, 2, (4, count)), (3 + count % 5) / 10, count
 
 
 def _blend(a: np.ndarray, b: np.ndarray, c: np.ndarray, d: np.ndarray, s: float, n: int) -> None:
@@ -22,6 +23,7 @@ EXERCISES = [
         title="The speed of Schönauer's triad, from its traffic",
         answer=30 / 40 * 2,
         unit="Gflop/s",
+        tolerance=0.01,
         mistakes={
             1.875: "That counts 32 bytes an element. The line of `a` is also read before it is written.",
             2.5: "That counts 24 bytes an element. Schönauer's triad has four arrays, and "
@@ -39,8 +41,9 @@ EXERCISES = [
         file="one_pass",
         function="blend",
         reference=_blend,
-        cases=lambda: [_arrays(count) for count in (1, 7, 64, 301)],
+        cases=lambda: [_arrays(count) for count in LENGTHS],
         timed=lambda: (*[Array(_TIMED_COUNT)] * 4, 0.75, _TIMED_COUNT),
+        observations=[lines_fetched(1.1, 1024, "Go through each array only once.")],
         hint="How many times does each element of `a` travel to the core and back? Once is enough.",
         solution="Do all the arithmetic on an element while it is in the core. The four loops move "
         "24 + 24 + 24 + 16 = 88 bytes an element, and one loop moves 40. This is called loop fusion.",

@@ -3,10 +3,24 @@
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.marks import WRONG
+from labutils.course.exercises.observations import LENGTHS, Observation, Run
 
 
 def _values(count: int, repeats: int) -> Case:
     return np.random.default_rng(count).uniform(0, 1, count), count, repeats
+
+
+def _repeated_sum(x: np.ndarray, count: int, repeats: int) -> float:
+    """A running sum rounds after each addition, which no product of one pass imitates."""
+    return float(np.cumsum([0, *np.tile(x, repeats)])[-1])
+
+
+def _skipped_reads(run: Run) -> str:
+    reads, wanted = run.uses["x"].touches, run.arguments["n"] * run.arguments["repeats"]
+    if reads >= wanted:
+        return ""
+    return f"It read `x` {reads:,} times, where all the repeats make {wanted:,}. Read it in each."
 
 
 EXERCISES = [
@@ -15,6 +29,7 @@ EXERCISES = [
         title="How many passes hide the timer",
         answer=30 / 0.01 / 2,
         unit="passes",
+        tolerance=0,
         mistakes={
             15.0: "Then the loop takes as long as the timer, and the error is 100%.",
             150.0: "That leaves an error of 10%. One per cent is 0.01.",
@@ -29,9 +44,13 @@ EXERCISES = [
         title="Make every repeat count",
         file="repeated_sum",
         function="repeated_sum",
-        # A running sum rounds after each addition, which no product of one pass imitates.
-        reference=lambda x, count, repeats: np.cumsum(np.tile(x, repeats))[-1],
-        cases=lambda: [_values(1, 1), _values(1, 4), _values(7, 3), _values(1000, 50)],
+        reference=_repeated_sum,
+        cases=lambda: [
+            *(_values(count, 3) for count in LENGTHS),
+            *(_values(7, repeats) for repeats in LENGTHS),
+            _values(1001, 50),
+        ],
+        observations=[Observation(_skipped_reads, lambda: [_values(1001, 50)], status=WRONG)],
         rtol=0,
         hint="Which line throws away the work of the earlier repeats? If only your last digits are "
         "wrong, keep a single running sum: subtotals and products round differently.",

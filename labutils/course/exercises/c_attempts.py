@@ -1,0 +1,227 @@
+"""Finding what is wrong with a reader's C function, short of timing it."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from labutils import errors, places
+from labutils.course.exercises.marks import WRONG, Mark
+from labutils.course.exercises.observations import Case, Observation, Run, Use
+from labutils.measure.arrays import Array
+from labutils.measure.validation import require_close
+from labutils.native.signatures import Parameter, Signature
+from labutils.own_code.kernel import CFunction
+from labutils.places.request import Request
+from labutils.places.trials import made
+from labutils.store import tables
+
+SMALL_LIMIT_S, LARGE_LIMIT_S = 3.0, 20.0  # for one call
+_INDEX_TYPES = ("int32", "uint32", "int64", "uint64")
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """One case. The results of a probe are for its observation alone."""
+
+    case: Case
+    observation: Observation | None = None
+    is_probe: bool = False
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What may be written and what is compared follow from the starter, never from the attempt."""
+
+    function: CFunction
+    starter: Signature
+    reference: Callable[..., Any]
+    rtol: float
+
+    def fault(
+        self, cases: Sequence[Case], timed: Case | None, observations: Sequence[Observation]
+    ) -> Mark | None:
+        """The worst that is wrong with it, or None."""
+        if not self._keeps_the_types():
+            return Mark(WRONG, f"Keep the starter's parameters and types:\n`{self._heading()}`")
+        small = [_Trial(case) for case in cases]
+        small += [_Trial(c, o, is_probe=True) for o in observations if o.cases for c in o.cases()]
+        on_timed: list[Observation | None] = [o for o in observations if not o.cases]
+        large = [] if timed is None else [_Trial(timed, o) for o in on_timed or [None]]
+        complaints = []
+        for trials, limit_s in ((small, SMALL_LIMIT_S), (large, LARGE_LIMIT_S)):
+            for mark in self._faults(trials, limit_s):
+                if mark.status == WRONG:
+                    return mark
+                complaints.append(mark)
+        # Only AddressSanitizer sees an overrun of memory that the function got from malloc.
+        if cases and (report := self._sanitizer_report(self._values(cases[-1]))):
+            return Mark(WRONG, f"{self._sketch(cases[-1])}{report}")
+        return next(iter(complaints), None)
+
+    def _heading(self) -> str:
+        return " ".join(self.starter.text.split())
+
+    def _keeps_the_types(self) -> bool:
+        mine, wanted = self.function.signature, self.starter
+        return (
+            not mine.problem
+            and mine.returns == wanted.returns
+            and len(mine.parameters) == len(wanted.parameters)
+            and all(map(_can_stand_for, mine.parameters, wanted.parameters))
+        )
+
+    def _values(self, case: Case) -> list[Any]:
+        """The arguments as a request carries them."""
+        values = []
+        for parameter, value in zip(self.starter.parameters, case, strict=True):
+            if isinstance(value, Array):
+                dtype = np.dtype(value.dtype or parameter.dtype.replace("void", "float64")).name
+                value = {"length": value.count, "fill": value.fill, "dtype": dtype}
+            values.append(value if isinstance(value, np.ndarray) else tables.plain(value))
+        return values
+
+    def _faults(self, trials: Sequence[_Trial], limit_s: float) -> Iterator[Mark]:
+        if not trials:
+            return
+        answer = self._submit(trials, limit_s)
+        for trial, seen, written in zip(trials, answer["runs"], answer["written"], strict=False):
+            arguments = [made(value, n) for n, value in enumerate(self._values(trial.case))]
+            try:
+                if not trial.is_probe:
+                    self._compare(arguments, seen["result"], written)
+            except errors.WrongResultError as error:
+                yield Mark(WRONG, f"{self._sketch(trial.case)}{error}")
+            if trial.observation:
+                run = self._run(arguments, seen, trial.observation.logged)
+                if complaint := trial.observation.complaint(run):
+                    status = trial.observation.status
+                    praise = "" if status == WRONG else "Its results are right. "
+                    yield Mark(status, praise + complaint)
+        if failure := answer["failure"]:
+            case = trials[len(answer["runs"])].case
+            yield Mark(WRONG, self._sketch(case) + self._explain(failure, self._values(case)))
+
+    def _submit(self, trials: Sequence[_Trial], limit_s: float) -> dict[str, Any]:
+        parameters = self.starter.parameters
+        positions: dict[str | None, int] = {p.name: n for n, p in enumerate(parameters)}
+        plain = [
+            {
+                "values": self._values(trial.case),
+                "cache": trial.observation and trial.observation.cache,
+                "logged": trial.observation and positions.get(trial.observation.logged),
+            }
+            for trial in trials
+        ]
+        details = {
+            "code": self.function.description(),
+            "trials": plain,
+            "writable": [n for n, p in enumerate(parameters) if p.is_array and not p.is_const],
+            "time_limit_s": limit_s,
+        }
+        return places.submit(Request("trials", details))
+
+    def _compare(self, arguments: list[Any], result: Any, written: dict[str, Any]) -> None:
+        theirs = [a.copy() if str(n) in written else a for n, a in enumerate(arguments)]
+        expected = self.reference(*theirs)
+        if self.starter.returns != "void":
+            require_close("the result", result, expected, self.rtol)
+        for position, values in written.items():
+            name = self.function.signature.parameters[int(position)].name
+            before, wanted = arguments[int(position)].ravel(), theirs[int(position)].ravel()
+            try:
+                require_close(name, values, wanted, self.rtol)
+            except errors.WrongResultError as error:
+                raise errors.WrongResultError(
+                    f"{error}{self._clue(before, values, wanted)}"
+                ) from None
+
+    def _clue(self, before: np.ndarray, after: np.ndarray, wanted: np.ndarray) -> str:
+        """The reader never sees the junk that an output starts with, so say how it comes in."""
+        wrong = (
+            (after != wanted)
+            if after.dtype.kind in "biu"
+            else ~np.isclose(after, wanted, self.rtol, 0)
+        )
+        first = np.argmax(wrong)
+        if after[first] == before[first]:
+            return " It was left as it was before the call."
+        if wanted[first] == before[first]:
+            return " This call should leave that element alone."
+        return f" Before the call it was {before[first]}."
+
+    def _run(self, arguments: list[Any], seen: dict[str, Any], logged: str | None) -> Run:
+        named = {p.name: a for p, a in zip(self.starter.parameters, arguments, strict=True)}
+        widths = {name: a.itemsize for name, a in named.items() if isinstance(a, np.ndarray)}
+        uses = {
+            name: Use(
+                touches=use["bytes"] // width,
+                misses=use["misses"],
+                first=use["first_byte"] // width,
+                end=-(-use["end_byte"] // width),
+            )
+            for (name, width), use in zip(widths.items(), seen["uses"], strict=False)
+        }
+        offsets, is_prefetch = np.divmod(seen["log"], 2)
+        indices = offsets // widths[logged] if logged else offsets
+        misses = sum(use["misses"] for use in seen["uses"])
+        return Run(named, seen["result"], uses, misses, indices, is_prefetch == 1)
+
+    def _sketch(self, case: Case) -> str:
+        pairs = zip(self.function.signature.parameters, case, strict=True)
+        numbers = [f"{p.name} = {value}" for p, value in pairs if not p.is_array]
+        return f"With {', '.join(numbers)}: " if numbers else ""
+
+    def _explain(self, failure: dict[str, Any], values: list[Any]) -> str:
+        error = errors.rebuilt(failure["error"], failure["message"])
+        if isinstance(error, errors.TimeLimitError):
+            return advice_for(error)
+        report = self._sanitizer_report(values)
+        if "position" not in failure:
+            return report or advice_for(error)
+        position = failure["position"]
+        name, array = self.function.signature.parameters[position].name, made(values[position], 0)
+        index = failure["offset_bytes"] // array.itemsize
+        if 0 <= index < array.size:
+            return f"it wrote to `{name}[{index}]`. `{name}` is an input: leave it as it is."
+        extent = f"runs from 0 to {array.size - 1}" if array.size else "is empty"
+        line = "".join(f"\n{text}" for text in report.splitlines()[-1:])
+        return (
+            f"it touched `{name}[{index}]`, but `{name}` {extent}. Check the loop's bounds.{line}"
+        )
+
+    def _sanitizer_report(self, values: list[Any]) -> str:
+        """It ends with the reader's line. Empty if there is none, or no working AddressSanitizer."""
+        arguments = [made(value, n) for n, value in enumerate(values)]
+        copies = [a.copy() if isinstance(a, np.ndarray) else a for a in arguments]
+        try:
+            self.function.debug(*copies, time_limit_s=LARGE_LIMIT_S)
+        except (errors.KernelError, errors.Unavailable) as error:
+            report = re.search(r"(?s)AddressSanitizer stopped.*?, line \d+:[^\n]*", str(error))
+            return report[0] if report else ""
+        return ""
+
+
+def _can_stand_for(mine: Parameter, wanted: Parameter) -> bool:
+    if not wanted.is_array and wanted.dtype in _INDEX_TYPES:  # int or size_t for a long is no fault
+        return not mine.is_array and mine.dtype in _INDEX_TYPES
+    return (mine.is_array, mine.dtype) == (wanted.is_array, wanted.dtype)
+
+
+def advice_for(error: errors.LabError) -> str:
+    """An error of the reader's code, with only such remedies as one has in `lab.check`."""
+    if "ran out of memory" in str(error):
+        return "it ran out of memory. Free all that you malloc, or do without the temporary array."
+    if isinstance(error, errors.TimeLimitError):
+        return (
+            "it did not finish, and was stopped. Look for a loop whose counter never reaches its "
+            "end. If there is none, the machine may be very busy: check again."
+        )
+    if re.search("illegal instruction|a trap", str(error)):
+        return (
+            "it ran into a trap. Check the indices of its local arrays against their lengths, and "
+            "remove any flag that names another CPU."
+        )
+    return str(error)

@@ -1,0 +1,149 @@
+"""Trying a reader's C function on an exercise's cases, with its arrays fenced and its accesses counted.
+
+Each case runs twice. One build calls kernels/checker/watch.c before each load and store, and needs no
+sanitizer's library. The other is the reader's own, and gives the results.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from labutils import errors
+from labutils.measure.workspace import Workspace
+from labutils.native import build, compiler
+from labutils.native.calls import Buffer
+from labutils.units import MIB
+
+_MAX_EVENTS = 1 << 18
+_MAX_CACHE_BLOCKS = 1 << 16  # as in watch.c
+_COUNTS = ("bytes", "misses", "first_byte", "end_byte")  # its `struct use`
+_NO_CACHE = (0, 0, 1)
+_QUIET_BYTES = 4 * MIB  # larger arrays would disturb the measurements of others
+
+# Without vectorising, the accesses come in the order that the reader wrote. The bounds check is for
+# the function's own local arrays.
+_WATCH_FLAGS = (
+    "-O1 -fno-tree-vectorize -fno-lto -w -include watch_prefetch.h -fno-sanitize=all "
+    "-fsanitize=bounds -fsanitize-undefined-trap-on-error "
+    "-Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset"
+)
+# gcc's address hooks leave out an address that was seen before, and clang's thread hooks wide vectors.
+_HOOK_FLAGS = {
+    "gcc": "-fsanitize=thread -nodefaultlibs -lc -lgcc",
+    "clang": "-fsanitize=kernel-address -Qunused-arguments -mllvm -asan-stack=0 "
+    "-mllvm -asan-globals=0 -mllvm -asan-instrumentation-with-call-threshold=0",
+}
+
+
+def made(argument: Any, position: int) -> Any:
+    """An argument as the function gets it. A large array travels as its length, type and fill."""
+    if not isinstance(argument, dict):
+        return argument
+    length, dtype = argument["length"], np.dtype(argument["dtype"])
+    if argument["fill"] not in (None, "varied"):
+        return np.full(length, argument["fill"], dtype)
+    steps = np.random.default_rng(position).integers(1024, 2048, length, "uint16")
+    return (
+        np.divide(steps, 1024, dtype=dtype) if dtype.kind in "fc" else (1 + steps % 2).astype(dtype)
+    )
+
+
+def run_trials(
+    code: dict[str, Any], trials: list[dict[str, Any]], writable: list[int], time_limit_s: float
+) -> dict[str, Any]:
+    """Run trials until one fails. `code` is a `CFunction.description()`.
+
+    A trial has `values` for the arguments, a `cache` (sets, ways, bytes a block) to simulate, and the
+    position of the array whose accesses are `logged`. Only arrays at `writable` positions may change.
+    """
+    answer: dict[str, Any] = {"runs": [], "written": [], "failure": None}
+    own, watched = _build(code), _build(code, _watch_flags(code["flags"]))
+    with Workspace() as workspace:
+        watcher = _Watcher(workspace)
+        functions = [getattr(workspace.load(b), code["function"]) for b in (watched, own)]
+        for trial in trials:
+            try:
+                run, written = watcher.run(functions, writable, time_limit_s, **trial)
+            except (errors.CrashError, errors.TimeLimitError) as error:
+                return answer | {"failure": errors.to_document(error) | watcher.stray_access()}
+            answer["runs"].append(run)
+            answer["written"].append(written)
+    return answer
+
+
+def _build(code: dict[str, Any], further_flags: Sequence[str] = ()) -> build.Library:
+    return build.build(code["source"], [*code["flags"], *further_flags])
+
+
+def _watch_flags(own_flags: Sequence[str]) -> list[str]:
+    family = compiler.find().version.split()[0]
+    openmp = "-lgomp" if family == "gcc" and "-fopenmp" in own_flags else ""  # a default library
+    return f"{_WATCH_FLAGS} {_HOOK_FLAGS[family]} {openmp}".split()
+
+
+class _Watcher:
+    """watch.c, loaded in a workspace."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, self._c = workspace, workspace.build("checker/watch.c")
+        self._positions: list[int] = []
+        if not workspace.call(self._c.watch_install()):
+            raise errors.Unavailable("This system's loader does not let the check follow C code.")
+        self._log = workspace.array(_MAX_EVENTS, "int64", None, "small")
+        self._counts = workspace.array(1024, "int64", None, "small")
+
+    def run(
+        self,
+        functions: Sequence[Any],
+        writable: list[int],
+        time_limit_s: float,
+        values: list[Any],
+        cache: Sequence[int] | None,
+        logged: int | None,
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What was seen of one case, and the writable arrays afterwards."""
+        workspace, c = self._workspace, self._c
+        sets, ways, block_bytes = cache or _NO_CACHE
+        if sets * ways > _MAX_CACHE_BLOCKS:
+            raise errors.InputError(f"A model cache has at most {_MAX_CACHE_BLOCKS:,} blocks.")
+        values = [made(value, position) for position, value in enumerate(values)]
+        self._positions = [n for n, value in enumerate(values) if isinstance(value, np.ndarray)]
+        buffers = {n: self._fenced(values[n]) for n in self._positions}
+        if sum(buffer.size_bytes for buffer in buffers.values()) > _QUIET_BYTES:
+            workspace.take_turn()
+        for number, position in enumerate(self._positions):
+            if position not in writable:
+                workspace.write(buffers[position], values[position])
+                workspace.call(c.watch_make_const(number))
+        number = -1 if logged is None else self._positions.index(logged)
+        workspace.call(c.watch_start(sets, ways, block_bytes, number, self._log, _MAX_EVENTS))
+        workspace.time_limit_s = time_limit_s
+        for function in functions:
+            for position in writable:
+                workspace.write(buffers[position], values[position])
+            result = workspace.call(function(*(buffers.get(*item) for item in enumerate(values))))
+        written = {str(position): workspace.read(buffers[position]) for position in writable}
+        run = {"result": result, **self._seen()}
+        workspace.call(c.watch_release())
+        return run, written
+
+    def stray_access(self) -> dict[str, int]:
+        """The argument and the offset into it at which watch.c ended the child, if it did."""
+        found = re.search(rb"\nstray access: (\d+) (-?\d+)\n$", self._workspace.child.output)
+        if not found:
+            return {}
+        return {"position": self._positions[int(found[1])], "offset_bytes": int(found[2])}
+
+    def _fenced(self, values: np.ndarray) -> Buffer:
+        address = self._workspace.call(self._c.watch_new_array(values.nbytes))
+        if not address:
+            raise errors.Unavailable("There is too little memory here for the check's arrays.")
+        return Buffer(address, values.size, values.dtype)
+
+    def _seen(self) -> dict[str, Any]:
+        events = self._workspace.call(self._c.watch_counts(self._counts))
+        rows = self._workspace.read(self._counts).reshape(-1, len(_COUNTS)).tolist()
+        uses = [dict(zip(_COUNTS, row, strict=True)) for row in rows[: len(self._positions) + 1]]
+        return {"uses": uses, "log": self._workspace.read(self._log[:events])}
