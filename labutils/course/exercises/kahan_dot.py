@@ -10,7 +10,8 @@ from labutils.course.exercises.observations import LENGTHS, Observation, Run
 from labutils.measure.arrays import Array
 
 _ULP = 2.0**-52  # of 1
-_CYCLE = 960  # a whole number of rounds for any usual number of chains
+_EVEN_N = 1920  # a whole number of rounds for any usual number of chains
+_SWAMPED_N, _HUGE_AT, _OPPOSITE_AT = 2048, 1920, 1932  # in one chain, if there are 1 to 4
 
 
 def _cases() -> list[Case]:
@@ -36,8 +37,8 @@ def _uncompensated_chain(run: Run) -> str:
 def _two_small_terms() -> list[Case]:
     """A 1 and two terms that count only together: in other chains, and in the last few elements."""
     cases = []
-    in_chains = [(2 * _CYCLE, pair) for pair in ([1, 2], [1, 3], [2, 3], [481, 1919], [961, 1919])]
-    for n, places in [*in_chains, (2 * _CYCLE + 3, [-2, -1]), (3, [1, 2])]:
+    in_chains = [(_EVEN_N, pair) for pair in ([1, 2], [1, 3], [2, 3], [481, 1919], [961, 1919])]
+    for n, places in [*in_chains, (_EVEN_N + 3, [-2, -1]), (3, [1, 2])]:
         x = np.zeros(n)
         x[0], x[places] = 1, 3 / 8 * _ULP
         cases.append((x, n))
@@ -56,15 +57,17 @@ def _uncompensated_joining(run: Run) -> str:
 
 
 def _swamped_ones() -> list[Case]:
-    """Ones, of which those are lost that share a chain with a huge term and its later opposite."""
-    x = np.ones(2 * _CYCLE + 128)
-    x[0], x[_CYCLE] = 2.0**100, -(2.0**100)
+    """Ones. A huge term and its opposite wipe out those that came before them in their chain."""
+    x = np.ones(_SWAMPED_N)
+    x[_HUGE_AT], x[_OPPOSITE_AT] = 2.0**100, -(2.0**100)
     return [(x, x.size)]
 
 
 def _too_few_chains(run: Run) -> str:
-    lost = run.arguments["n"] - 2 - run.result
-    if lost not in [_CYCLE // chains - 1 for chains in (1, 2, 3)]:
+    wiped_out = _SWAMPED_N - 1 - run.result  # with the huge term itself
+    dealt_in_turn = [_OPPOSITE_AT // chains for chains in (1, 2, 3)]
+    cut_in_parts = [_OPPOSITE_AT % (_SWAMPED_N // chains) for chains in (2, 3)]
+    if wiped_out not in dealt_in_turn + cut_in_parts:
         return ""
     return "But its rounding errors show fewer than four chains. Give element i + c to chain c."
 

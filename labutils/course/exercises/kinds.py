@@ -4,7 +4,6 @@ import inspect
 import math
 import re
 import shlex
-import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -76,8 +75,7 @@ class Calculation(Exercise):
     def judge(self, attempt: Any) -> Mark:
         if attempt is None or attempt is Ellipsis:
             return Mark(UNTOUCHED, "Replace None with your calculation, and run the cell again.")
-        is_number = isinstance(attempt, Real) and not isinstance(attempt, bool)
-        if not is_number or not -sys.float_info.max <= attempt <= sys.float_info.max:
+        if not _is_number(attempt):
             message = f"The answer is one number, without its unit; this is {attempt!r:.60}."
             return Mark(WRONG, message, f"{attempt!r:.200}")
         number = float(attempt)
@@ -226,6 +224,13 @@ class CodeExercise(Exercise):
 def as_saved(source: str, flags: Sequence[str]) -> str:
     """C for the hand-in, under a comment with its flags."""
     return f"// {shlex.join(flags)}\n" + source.removeprefix("\n") if flags else source
+
+
+def _is_number(value: Any) -> bool:
+    try:
+        return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    except OverflowError:  # an int beyond any float
+        return False
 
 
 def _source_of(function: Any) -> str:

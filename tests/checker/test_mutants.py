@@ -1,0 +1,167 @@
+"""Each solution, changed in one place, is refused unless it still does the same.
+
+That it does is shown without the checker: by the plain compiler or Python, on inputs of its own.
+"""
+
+import ast
+import copy
+import ctypes
+import inspect
+import multiprocessing
+import re
+import subprocess
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+
+import labutils as lab
+from labutils.course.exercises import all_exercises, c_attempts, kinds
+from labutils.errors import BuildError
+from labutils.native.source import code_only
+from labutils.own_code.kernel import CFunction
+from labutils.paths import KERNELS
+
+SWAPS = {"<": ["<="], "<=": ["<"], ">": [">="], "+": ["-"], "-": ["+"], "*": ["+"], "/": ["*"]}
+SWAPS |= {"+=": ["-=", "="], "&&": ["||"], ">>": ["<<"]}
+PADDING = 64
+
+
+def each(kind):
+    chosen = [exercise for exercise in all_exercises().values() if type(exercise) is kind]
+    return pytest.mark.parametrize("exercise", chosen, ids=lambda exercise: exercise.id)
+
+
+def c_mutants(source):
+    """Operators swapped, numbers raised by one, and each statement outside a for's brackets dropped."""
+    words = code_only(source).replace("\n", " \n ").split(" ")
+    start = brackets = braces = 0
+    for n, word in enumerate(words):
+        brackets += (word == "(") - (word == ")")
+        braces += (word == "{") - (word == "}")
+        changes = [str(int(word) + 1)] if word.isdigit() else SWAPS.get(word, [])
+        for change in changes if braces else ():
+            yield [*words[:n], change, *words[n + 1 :]]
+        if not brackets and word == ";" and start < n:
+            yield [*words[:start], *words[n:]]
+        ends_a_for = word == ")" and words[start] == "for"
+        if not brackets and (word in ";{}" or ends_a_for):
+            start = n + 1
+
+
+def inputs_for(exercise_id, n, random):
+    def real(count):
+        return random.uniform(0.1, 1, count)
+
+    def whole(count, below=2**40, dtype="int64"):
+        return random.integers(0, below, count).astype(dtype)
+
+    k = int(random.integers(1, 9))
+    return {
+        "00": lambda: (real(n), n, k),
+        "01": lambda: (np.append(np.arange(1, n), -1)[:n], whole(n), n),
+        "02": lambda: (real(n), real(n), real(n), real(n), k / 7, n),
+        "03": lambda: (whole(99, 99, "int32"), whole(n, 99, "int32"), n, k),
+        "04": lambda: (whole(n), whole(k * n), k, n),
+        "05": lambda: (real(k * 100), k * 100, n),
+        "06": lambda: (real(n) ** 20, n),
+        "08": lambda: (real(min(n, 200) ** 2), real(min(n, 200) ** 2), min(n, 200)),
+        "09": lambda: (real(n), real(n), real(8), n),
+        "12": lambda: (whole(n, 9), n, k, whole(1)),
+        "13": lambda: (real(n * 3), n, 3, int(random.integers(k)), k),
+        "14": lambda: (real(n), real(48 * n), real(48), n),
+        "15": lambda: (real(k * n), real(k * n), real(k), k, n),
+    }[exercise_id[:2]]()
+
+
+def behaviour(exercise_id, source, folder):
+    """Results and all memory round the arrays, for every short length and some long ones."""
+    exercise = all_exercises()[exercise_id]
+    folder.mkdir()
+    command = ["cc", "-w", "-O1", "-shared", "-fPIC", f"-I{KERNELS}", "-xc", "-", "-o", "f.so"]
+    subprocess.run(command, input=source, text=True, cwd=folder, check=True)
+    function = ctypes.CDLL(str(folder / "f.so"))[exercise.function]
+    returns = re.search(rf"(\w+) {exercise.function}\b", source)[1]
+    function.restype = {"void": None, "long": ctypes.c_long, "double": ctypes.c_double}[returns]
+    random, seen = np.random.default_rng(1), []
+    for n in (*range(140), 2500, 6151):
+        words, padded = [], []
+        for value in inputs_for(exercise_id, n, random):
+            if isinstance(value, np.ndarray):
+                padded.append(np.pad(value, PADDING, constant_values=77))
+                words.append(ctypes.c_void_p(padded[-1][PADDING:].ctypes.data))
+            else:
+                words.append(
+                    ctypes.c_double(value) if type(value) is float else ctypes.c_long(value)
+                )
+        seen += [[function(*words) or 0], *padded]
+    return np.concatenate(seen)
+
+
+@pytest.mark.mutants
+@each(kinds.CodeExercise)
+def test_c_mutants(exercise, monkeypatch, tmp_path):
+    monkeypatch.setattr(CFunction, "debug", lambda *_, **__: None)
+    monkeypatch.setattr(c_attempts, "SMALL_LIMIT_S", 1)
+    refused, survivors = 0, []
+    for source in dict.fromkeys(map(" ".join, c_mutants(exercise.solution_code()))):
+        try:
+            mutant = lab.compile(source, f"-Wno-all -Wno-extra {exercise.flags}")[exercise.function]
+        except BuildError:
+            continue
+        if exercise.fault_in(mutant):
+            refused += 1
+        else:
+            survivors.append(source)
+    print(f"{exercise.id}: {refused} refused, {len(survivors)} equivalent")
+    assert refused > len(survivors)
+    # A survivor that crashes must take only its own process with it.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        ours = pool.submit(
+            behaviour, exercise.id, exercise.solution_code(), tmp_path / "ours"
+        ).result()
+        for number, source in enumerate(survivors):
+            theirs = pool.submit(behaviour, exercise.id, source, tmp_path / str(number)).result()
+            # Where the order of additions is the reader's choice, so is the last place.
+            rtol = 2.0**-51 if exercise.id in ("06-kahan-chains", "15-misfit") else 0
+            np.testing.assert_allclose(theirs, ours, rtol=rtol, err_msg=source)
+
+
+def python_mutants(function):
+    operators = {
+        ast.Add: ast.Sub,
+        ast.Sub: ast.Add,
+        ast.Mult: ast.Div,
+        ast.Div: ast.Mult,
+        ast.Pow: ast.Mult,
+    }
+    names = {"max": "min", "min": "max", "sum": "max", "float": "abs"}
+    original = ast.parse(inspect.getsource(function))
+    for number in range(len(list(ast.walk(original.body[0])))):
+        tree = copy.deepcopy(original)
+        node = list(ast.walk(tree.body[0]))[number]
+        if isinstance(node, ast.BinOp | ast.AugAssign):
+            node.op = operators[type(node.op)]()
+        elif isinstance(node, ast.Constant):
+            node.value += 1
+        elif isinstance(node, ast.Call) and getattr(node.func, "id", "") in names:
+            node.func.id = names[node.func.id]
+        elif isinstance(node, ast.IfExp):
+            node.body, node.orelse = node.orelse, node.body
+        elif isinstance(node, ast.Slice):
+            node.upper = None
+        elif isinstance(node, ast.Expr | ast.Assign | ast.Return):
+            node.value = ast.Constant(None)
+        else:
+            continue
+        yield ast.unparse(tree)
+
+
+@each(kinds.PythonExercise)
+def test_no_python_mutant_is_solved(exercise):
+    sources = list(python_mutants(exercise.reference))
+    assert len(sources) >= 7
+    for source in sources:
+        namespace = dict(exercise.reference.__globals__)
+        exec(source, namespace)
+        assert exercise.judge(namespace[exercise.reference.__name__]).status != kinds.SOLVED, source
