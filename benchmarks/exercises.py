@@ -1,4 +1,4 @@
-"""Whether each timed exercise's starter is too slow to pass its own check."""
+"""Whether each timed exercise's starter is slower than its solution by more than the slack."""
 
 import labutils as lab
 from benchmarks.pairs import Row, Rows, Target, confined_to

@@ -1,5 +1,6 @@
 """Serving requests on the machine that this process runs on."""
 
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -20,7 +21,10 @@ def _machine() -> dict[str, Any]:
 
 
 C_TASKS = {**c_tasks.TASKS, "trials": trials.run_trials}  # they need a compiler, and time nothing
-TASKS = {"machine": _machine, **C_TASKS}  # besides "experiment"
+TASKS: dict[str, Callable[..., dict[str, Any]]] = {
+    "machine": _machine,
+    **C_TASKS,
+}  # besides "experiment"
 
 
 def serve(request: Request, progress: Progress) -> dict[str, Any]:

@@ -98,7 +98,9 @@ def test_in_a_script_the_usual_commands_are_restored_and_tabs_stay(work):
     )
 
 
-def test_in_a_notebook_text_is_kept_as_typed_and_so_is_c_that_does_not_compile(work, monkeypatch):
+def test_in_a_notebook_text_is_kept_as_typed_and_so_is_code_that_does_not_compile(
+    work, monkeypatch
+):
     typed = r"$\nu \times \frac{\xi}{2} \\ \underline{N} \1$" + "\nu = 3"
     broken = BLEND.solution_code().replace("]);", "])")
     path = write_notebook(
@@ -108,6 +110,7 @@ def test_in_a_notebook_text_is_kept_as_typed_and_so_is_c_that_does_not_compile(w
         f'answer = r"""{typed}"""\n\nlab.check("01-your-data", answer)',
         f'lab.check("00-doubt-a-number", """{typed}""")',
         f"%%kernel mine -O2\n{broken}",
+        'def seconds_on(cores)\n    return 1\nlab.check("11-seconds-on", seconds_on)',
         "%%kernel other\nlong list_total(void) { of another lesson }",
     )
     monkeypatch.setenv("JPY_SESSION_NAME", str(path))
@@ -119,4 +122,5 @@ def test_in_a_notebook_text_is_kept_as_typed_and_so_is_c_that_does_not_compile(w
         f"// -O2\n{broken}",
     )
     assert "did not compile" in kept(BLEND.id)["message"]
+    assert kept("11-seconds-on")["attempt"].startswith("def seconds_on(cores)\n")
     assert not kept("01-list-total")

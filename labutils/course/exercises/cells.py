@@ -1,4 +1,4 @@
-"""Work that never reaches `lab.check` as it was typed: backslashes, and C that does not compile."""
+"""Work that never reaches `lab.check` as it was typed: backslashes, and code that does not compile."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -19,17 +19,19 @@ def register(shell: Any, exercises: Callable[[], Exercises]) -> None:
         cell = "".join(lines)
         if "\\" not in cell or not _CHECK.search(cell):
             return lines
-        return with_raw_answers(cell, exercises()).splitlines(keepends=True)
+        return _with_raw_answers(cell, exercises()).splitlines(keepends=True)
 
     def after(result: Any) -> None:
         if result and isinstance(result.error_in_exec, BuildError | Unavailable):
-            keep_unbuilt(result.info.raw_cell, result.error_in_exec, exercises())
+            _keep_unbuilt_c(result.info.raw_cell, result.error_in_exec, exercises())
+        elif result and isinstance(result.error_before_exec, SyntaxError):
+            _keep_unparsed_python(result.info.raw_cell, result.error_before_exec, exercises())
 
     shell.input_transformers_cleanup.append(before)
     shell.events.register("post_run_cell", after)
 
 
-def with_raw_answers(cell: str, exercises: Exercises) -> str:
+def _with_raw_answers(cell: str, exercises: Exercises) -> str:
     r"""The cell with an r before each answer in words. Python would spoil \nu, and refuse \xi."""
     for check in reversed(list(_CHECK.finditer(cell))):
         if type(exercises.get(check[1])) is not kinds.Exercise:
@@ -43,7 +45,13 @@ def with_raw_answers(cell: str, exercises: Exercises) -> str:
     return cell
 
 
-def keep_unbuilt(cell: str, error: Exception, exercises: Exercises) -> None:
+def _keep_unparsed_python(cell: str, error: SyntaxError, exercises: Exercises) -> None:
+    for exercise_id, _ in _CHECK.findall(cell):
+        if isinstance(exercises.get(exercise_id), kinds.PythonExercise):
+            attempts.keep(exercise_id, kinds.Mark(kinds.WRONG, f"SyntaxError: {error.msg}", cell))
+
+
+def _keep_unbuilt_c(cell: str, error: Exception, exercises: Exercises) -> None:
     """Save a %%kernel cell that failed, if it is an attempt at one of this lesson's exercises."""
     magic = re.match(r"(?s)\s*%%kernel([^\n]*)\n(.*)", cell)
     if not magic:

@@ -23,7 +23,12 @@ def variance(chunks: Sequence[Doubles]) -> float:
 def _cases() -> list[tuple[list[Doubles]]]:
     """An easy case, the shortest ones, then means that dwarf the spread by more and more."""
     random = np.random.default_rng(7)
-    short = [[[1, 2], [6]], [[5]], [[], [0.1, 0.1], [], [0.1]], [[-3], [3], [0]]]
+    short: list[list[list[float]]] = [
+        [[1, 2], [6]],
+        [[5]],
+        [[], [0.1, 0.1], [], [0.1]],
+        [[-3], [3], [0]],
+    ]
     noisy = [mean + random.uniform(-1, 1, 300) for mean in (1e4, 1e9, -1e12, 1e15)]
     # Only the last digit tells exact totals from careful floating point, and not on all data.
     plain = [random.normal(0, 10.0 ** (n % 7 - 3), n) for n in LENGTHS if n]

@@ -36,7 +36,7 @@ def _uncompensated_chain(run: Run) -> str:
 
 def _two_small_terms() -> list[Case]:
     """A 1 and two terms that count only together: in other chains, and in the last few elements."""
-    cases = []
+    cases: list[Case] = []
     in_chains = [(_EVEN_N, pair) for pair in ([1, 2], [1, 3], [2, 3], [481, 1919], [961, 1919])]
     for n, places in [*in_chains, (_EVEN_N + 3, [-2, -1]), (3, [1, 2])]:
         x = np.zeros(n)
@@ -54,6 +54,19 @@ def _uncompensated_joining(run: Run) -> str:
         f"elsewhere, it gave {run.result!r}, and the starter gives {1 + _ULP!r}. Use Kahan's step "
         "to join the chains too, and for the last few elements."
     )
+
+
+def _one_small_term() -> list[Case]:
+    """It stays in the first chain's excess. Only with the wrong sign can it move the sum from 1."""
+    x = np.zeros(_EVEN_N)
+    x[0], x[_EVEN_N // 2] = 1, 3 / 8 * _ULP
+    return [(x, x.size)]
+
+
+def _wrong_sign(run: Run) -> str:
+    if run.result == 1:
+        return ""
+    return f"For 1 + 8.3e-17 it gave {run.result!r}. Subtract an excess, as the starter does."
 
 
 def _swamped_ones() -> list[Case]:
@@ -100,6 +113,7 @@ EXERCISES = [
         observations=[
             Observation(_uncompensated_chain, _long_runs, status=WRONG),
             Observation(_uncompensated_joining, _two_small_terms, status=WRONG),
+            Observation(_wrong_sign, _one_small_term, status=WRONG),
             Observation(_too_few_chains, _swamped_ones),
         ],
         rtol=2e-15,
