@@ -85,6 +85,19 @@ def test_a_full_disk_is_said_and_the_remedy_works(
     assert lab.check(exercise_id, attempt).heading == saved and kept(exercise_id)
 
 
+def test_python_that_forgets_to_return_is_saved_and_a_starter_is_not(work):
+    def starter(*_):
+        return None  # your code
+
+    def forgetful(cores, core_s, *_):
+        print(cores * core_s)
+
+    lab.check("11-seconds-on", starter)
+    assert not kept("11-seconds-on")
+    lab.check("11-seconds-on", forgetful)
+    assert "cores * core_s" in kept("11-seconds-on")["attempt"]
+
+
 def test_a_script_with_no_work_folder_is_not_told_that_its_answer_was_saved(tmp_path):
     assert lab.check("02-your-loop", "Mine.").heading == "Not saved"
     lab.use(work_dir=str(tmp_path))

@@ -19,6 +19,7 @@ from labutils.places.trials import made
 from labutils.store import tables
 
 SMALL_LIMIT_S, LARGE_LIMIT_S = 3.0, 20.0  # for one call
+_RAN_AWAY = re.compile("ran out of memory|printed more than")  # a second run would only take long
 _INDEX_TYPES = ("int32", "uint32", "int64", "uint64")
 
 
@@ -45,7 +46,7 @@ class Attempt:
     ) -> Mark | None:
         """The worst that is wrong with it, or None."""
         if not self._keeps_the_types():
-            return Mark(WRONG, f"Keep the starter's parameters and types:\n`{self._heading()}`")
+            return Mark(WRONG, f"Keep the starter's types and parameters:\n`{self._heading()}`")
         small = [_Trial(case) for case in cases]
         small += [_Trial(c, o, is_probe=True) for o in observations if o.cases for c in o.cases()]
         on_timed: list[Observation | None] = [o for o in observations if not o.cases]
@@ -175,22 +176,21 @@ class Attempt:
         return f"With {', '.join(numbers)}: " if numbers else ""
 
     def _explain(self, failure: dict[str, Any], values: list[Any]) -> str:
-        error = errors.rebuilt(failure["error"], failure["message"])
-        if isinstance(error, errors.TimeLimitError):
-            return advice_for(error)
-        report = self._sanitizer_report(values)
         if "position" not in failure:
-            return report or advice_for(error)
+            error = errors.rebuilt(failure["error"], failure["message"])
+            ran_away = isinstance(error, errors.TimeLimitError) or _RAN_AWAY.search(str(error))
+            return advice_for(error) + ("" if ran_away else self._guilty_line(values))
         position = failure["position"]
         name, array = self.function.signature.parameters[position].name, made(values[position], 0)
         index = failure["offset_bytes"] // array.itemsize
         if 0 <= index < array.size:
             return f"it wrote to `{name}[{index}]`. `{name}` is an input: leave it as it is."
         extent = f"runs from 0 to {array.size - 1}" if array.size else "is empty"
-        line = "".join(f"\n{text}" for text in report.splitlines()[-1:])
-        return (
-            f"it touched `{name}[{index}]`, but `{name}` {extent}. Check the loop's bounds.{line}"
-        )
+        advice = f"it touched `{name}[{index}]`, but `{name}` {extent}. Check the loop's bounds."
+        return advice + self._guilty_line(values)
+
+    def _guilty_line(self, values: list[Any]) -> str:
+        return "".join(f"\n{line}" for line in self._sanitizer_report(values).splitlines()[-1:])
 
     def _sanitizer_report(self, values: list[Any]) -> str:
         """It ends with the reader's line. Empty if there is none, or no working AddressSanitizer."""

@@ -122,7 +122,8 @@ class PythonExercise(Exercise):
             try:
                 got = attempt(*mine)
                 if got is None and number == 0:
-                    return Mark(UNTOUCHED, "The function returns nothing yet.")
+                    work = "" if "return None" in text else text  # a starter is no attempt
+                    return Mark(UNTOUCHED, "The function returns nothing yet.", work)
                 self._compare(got, expected)
                 if _same(theirs, case) and not _same(mine, case):
                     raise WrongResultError("it changed its arguments. Work on a copy.")
