@@ -1,11 +1,13 @@
 """Wrong and honest C gets the mark that it deserves, with no timing and no AddressSanitizer."""
 
+from dataclasses import replace
+
 import pytest
 from c_answers import ANSWERS, HONEST
 from conftest import needs
 
 from labutils.course.exercises import all_exercises, kinds
-from labutils.errors import Unavailable
+from labutils.errors import InputError, Unavailable
 from labutils.own_code.kernel import CFunction
 
 
@@ -34,6 +36,11 @@ def test_every_c_exercise_has_five_wrong_answers_and_two_honest_ones():
     for listed in ANSWERS.values():
         honest = sum(answer.status is HONEST for answer in listed)
         assert honest >= 2 and len(listed) - honest >= 5
+
+
+def test_an_observation_with_nothing_to_run_on_is_refused():
+    with pytest.raises(InputError, match="its own `cases`"):
+        replace(all_exercises()["02-one-pass"], timed=None)
 
 
 @answers(lambda number, _: number == 0)

@@ -24,7 +24,7 @@ from labutils.course.exercises.marks import Mark as Mark
 from labutils.course.exercises.observations import Case as Case
 from labutils.course.exercises.observations import Observation
 from labutils.course.ratios import disturbance, noise
-from labutils.errors import KernelError, Unavailable, WrongResultError
+from labutils.errors import InputError, KernelError, Unavailable, WrongResultError
 from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
 from labutils.native.source import code_only
@@ -166,6 +166,10 @@ class CodeExercise(Exercise):
     slack: float = 1.3
     flags: str = ""
     observations: Sequence[Observation] = ()
+
+    def __post_init__(self) -> None:
+        if self.timed is None and not all(o.cases for o in self.observations):
+            raise InputError(f"{self.id} has no `timed`, so give each observation its own `cases`.")
 
     def starter_code(self) -> str:
         return shipped_source(f"{self.file}_starter.c")
