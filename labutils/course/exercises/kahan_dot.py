@@ -5,14 +5,84 @@ import math
 import numpy as np
 
 from labutils.course.exercises.kinds import Calculation, Case, CodeExercise, Exercise
+from labutils.course.exercises.marks import WRONG
+from labutils.course.exercises.observations import LENGTHS, Observation, Run
 from labutils.measure.arrays import Array
+
+_ULP = 2.0**-52  # of 1
+_EVEN_N = 1920  # a whole number of rounds for any usual number of chains
+_SWAMPED_N, _HUGE_AT, _OPPOSITE_AT = 2048, 1920, 1932  # in one chain, if there are 1 to 4
 
 
 def _cases() -> list[Case]:
-    """Lengths round the loop's edges, then terms that uncompensated partial sums would drop."""
-    arrays = [np.random.default_rng(n).uniform(1, 2, n) for n in (1, 3, 4, 7, 64, 1001)]
-    arrays.append(np.concatenate([np.ones(64), np.full(100_003, 5e-17)]))
-    return [*((x, len(x)) for x in arrays), (np.ones(1), 0)]
+    return [(np.random.default_rng(n).uniform(1, 2, n), n) for n in LENGTHS]
+
+
+def _long_runs() -> list[Case]:
+    """Terms that a plain addition drops, or rounds the same way every time, in whichever chain."""
+    small_after_large = np.concatenate([np.ones(64), np.full(100_003, 5e-17)])
+    return [(x, x.size) for x in (small_after_large, np.full(100_003, 0.1))]
+
+
+def _uncompensated_chain(run: Run) -> str:
+    x = run.arguments["x"]
+    if math.isclose(run.result, exact := math.fsum(x), rel_tol=4 * _ULP):
+        return ""
+    return (
+        f"For {x.size:,} terms, nearly all {x[-1]:g}, it gave {run.result!r} and not {exact!r}. "
+        "Give every chain its own excess, and use no flag such as -ffast-math, which removes it."
+    )
+
+
+def _two_small_terms() -> list[Case]:
+    """A 1 and two terms that count only together: in other chains, and in the last few elements."""
+    cases: list[Case] = []
+    in_chains = [(_EVEN_N, pair) for pair in ([1, 2], [1, 3], [2, 3], [481, 1919], [961, 1919])]
+    for n, places in [*in_chains, (_EVEN_N + 3, [-2, -1]), (3, [1, 2])]:
+        x = np.zeros(n)
+        x[0], x[places] = 1, 3 / 8 * _ULP
+        cases.append((x, n))
+    return cases
+
+
+def _uncompensated_joining(run: Run) -> str:
+    if run.result == 1 + _ULP:
+        return ""
+    _, first, second = np.flatnonzero(run.arguments["x"])
+    return (
+        f"With n = {run.arguments['n']}, x[0] = 1, x[{first}] = x[{second}] = 8.3e-17 and zeros "
+        f"elsewhere, it gave {run.result!r}, and the starter gives {1 + _ULP!r}. Use Kahan's step "
+        "to join the chains too, and for the last few elements."
+    )
+
+
+def _one_small_term() -> list[Case]:
+    """It stays in the first chain's excess. Only with the wrong sign can it move the sum from 1."""
+    x = np.zeros(_EVEN_N)
+    x[0], x[_EVEN_N // 2] = 1, 3 / 8 * _ULP
+    return [(x, x.size)]
+
+
+def _wrong_sign(run: Run) -> str:
+    if run.result == 1:
+        return ""
+    return f"For 1 + 8.3e-17 it gave {run.result!r}. Subtract an excess, as the starter does."
+
+
+def _swamped_ones() -> list[Case]:
+    """Ones. A huge term and its opposite wipe out those that came before them in their chain."""
+    x = np.ones(_SWAMPED_N)
+    x[_HUGE_AT], x[_OPPOSITE_AT] = 2.0**100, -(2.0**100)
+    return [(x, x.size)]
+
+
+def _too_few_chains(run: Run) -> str:
+    wiped_out = _SWAMPED_N - 1 - run.result  # with the huge term itself
+    dealt_in_turn = [_OPPOSITE_AT // chains for chains in (1, 2, 3)]
+    cut_in_parts = [_OPPOSITE_AT % (_SWAMPED_N // chains) for chains in (2, 3)]
+    if wiped_out not in dealt_in_turn + cut_in_parts:
+        return ""
+    return "But its rounding errors show fewer than four chains. Give element i + c to chain c."
 
 
 EXERCISES = [
@@ -21,6 +91,7 @@ EXERCISES = [
         title="Partial sums that keep the adders full",
         answer=4 * 2 * 8,
         unit="partial sums",
+        tolerance=0,
         mistakes={
             4: "That fills one adder with scalars. There are two adders, and each has lanes.",
             8: "That is the number of vector chains. Each of their lanes is a partial sum too.",
@@ -39,10 +110,17 @@ EXERCISES = [
         reference=lambda x, n: math.fsum(x[:n]),
         cases=_cases,
         timed=lambda: (Array(2000), 2000),
+        observations=[
+            Observation(_uncompensated_chain, _long_runs, status=WRONG),
+            Observation(_uncompensated_joining, _two_small_terms, status=WRONG),
+            Observation(_wrong_sign, _one_small_term, status=WRONG),
+            Observation(_too_few_chains, _swamped_ones),
+        ],
         rtol=2e-15,
         slack=1.5,
         hint="Keep arrays sum[4] and excess[4], and give element i + c to chain c. Each chain needs "
-        "its own excess. Afterwards join the four, and add the last n % 4 elements.",
+        "its own excess. Afterwards join the four, and add the last n % 4 elements, with "
+        "Kahan's step again.",
         solution="Each step is four additions that wait for each other, so one chain leaves the "
         "adders mostly idle. Four chains overlap their waits, and the compiler may put them in "
         "one vector. More chains would be faster still.",
