@@ -1,13 +1,18 @@
 """Every lesson runs under nbval, has the shape of a lesson, and has exercises that discriminate."""
 
+import ast
+import json
 import re
 
 import nbformat
 import pytest
 from conftest import measured
+from nbformat.v4 import new_code_cell
 
 import labutils as lab
+from labutils.course import prediction_marks
 from labutils.course.catalogue import lessons_in
+from labutils.course.cell_names import names_in, parsed
 from labutils.course.exercises import all_exercises, kinds
 from labutils.own_code.magic import parse_magic_line
 from labutils.teaching.lesson_runs import run_lesson
@@ -16,6 +21,10 @@ each_lesson = pytest.mark.parametrize("path", lessons_in(), ids=lambda path: pat
 WRONG_ON_PURPOSE = {"00-every-repeat", "13-first-touch"}  # their texts say "mend it"
 # Why a cell may be skipped on a machine that has all that README.md asks for.
 MACHINE_LACKS = re.compile("AddressSanitizer|refuses mbind")
+PREDICTION = re.compile(r'lab\.predict\(\s*"([^"]+)"')
+MARKED = (
+    "Right|Not right|Exactly|Within|.*[Tt]oo (high|low)|Not marked: (inconclusive|not testable)"
+)
 
 
 def exercises_of(kind):
@@ -27,10 +36,54 @@ def code_of(path):
     return [cell.source for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
 
 
+def with_every_prediction_committed(path, folder):
+    """A copy of a lesson, which ends by saving the predictions as a hand-in would hold them."""
+    notebook, cells = nbformat.read(path, 4), []
+    for cell in notebook.cells:
+        cells.append(cell)
+        for name in re.findall(r"(\w+) = lab\.predict\(", cell.source):
+            cells.append(new_code_cell(f"{name}.commit(({name}.choices or [3])[0])"))
+    saving = f"""import json, pathlib
+from labutils.course.hand_ins.work import gather
+pathlib.Path({str(folder)!r}, "predictions.json").write_text(json.dumps(gather("A")["predictions"]))"""
+    notebook.cells = [*cells, new_code_cell(saving)]
+    nbformat.write(notebook, folder / path.name)
+    return folder / path.name
+
+
+def columns_added(cell):
+    """Each (name, column) of `name["column"] = ...`, also where a loop gives the table its name."""
+    nodes = list(ast.walk(parsed(cell) or ast.parse("")))
+    aliases = {
+        ast.unparse(loop.target): re.findall(r"\w+", ast.unparse(loop.iter))
+        for loop in nodes
+        if isinstance(loop, ast.For)
+    }
+    for node in nodes:
+        if isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
+            table = ast.unparse(node.value)
+            for name in aliases.get(table, [table]):
+                yield name, ast.unparse(node.slice).strip("'")
+
+
+def hazards(cells):
+    """Names that a cell needs from another, and that running a third can change under it."""
+    names = [names_in(cell) for cell in cells]
+    needed = set().union(*(one.needed for one in names))
+    found = [name for name in needed if sum(name in one.bound for one in names) > 1]
+    for at, cell in enumerate(cells):
+        for name, column in columns_added(cell):
+            later = zip(cells[at + 1 :], names[at + 1 :], strict=True)
+            uses = [text for text, one in later if name in one.needed]
+            if name in names[at].needed and any(re.search(f"['\"]{column}['\"]", t) for t in uses):
+                found.append(f"{name}[{column!r}]")
+    return found
+
+
 @pytest.mark.lessons
 @each_lesson
-def test_lesson_runs_live(path):
-    run = run_lesson(path, {})
+def test_lesson_runs_live(path, tmp_path):
+    run = run_lesson(with_every_prediction_committed(path, tmp_path), {})
     assert run.passed, run.log
     causes = [item["why"] for item in run.kept["skipped"] if "was skipped" not in item["why"]]
     if causes and all(map(MACHINE_LACKS.search, causes)):
@@ -42,6 +95,40 @@ def test_lesson_runs_live(path):
     for figure in run.kept["figures"]:
         assert figure["title"]
         assert "Source not stated" not in str(figure["figure"]["layout"]), figure["title"]
+    assert [
+        item for kind in ("findings", "figures") for item in run.kept[kind] if item["explored"]
+    ] == []
+    handed_in = json.loads((tmp_path / "predictions.json").read_text())
+    assert {item["id"] for item in handed_in} == set(PREDICTION.findall("\n".join(code_of(path))))
+    for item in handed_in:
+        assert not item.get("afterwards") and not item["explored"], item
+        assert re.match(MARKED, prediction_marks.mark(item)), item
+        assert "has no row" not in item["evidence"], item
+
+
+@each_lesson
+def test_running_a_cell_again_spoils_no_later_one(path):
+    assert hazards(code_of(path)) == []
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["core = 1", "core = 2", "core + 1"],
+        ["race = 1", "race = race + 1"],
+        ["his = 1", "his['name'] = 2", "plot(his, 'name')"],
+        ["his = 1", "for table in (his,): table['name'] = 2", "plot(his, 'name')"],
+    ],
+)
+def test_such_a_cell_would_be_noticed(cells):
+    assert len(hazards(cells)) == 1
+
+
+@each_lesson
+def test_an_open_answer_keeps_its_backslashes(path):
+    (cell,) = (text for text in code_of(path) if '""" """' in text)
+    written = ast.parse(cell.replace('""" """', r'"""2 \times \frac{a}{b}"""')).body[0].value
+    assert written.value == r"2 \times \frac{a}{b}"
 
 
 @each_lesson

@@ -6,7 +6,7 @@ import pandas as pd
 
 from labutils import places, settings
 from labutils.places import running
-from labutils.store import state, tables
+from labutils.store import cell_runs, results, state, tables
 from labutils.store.digests import digest
 from labutils.units import format_size
 from labutils.views.captions import caption
@@ -45,8 +45,10 @@ class Profile:
         if not self.reached_memory:
             size = format_size(self.table["size_bytes"].max())
             source = f"{size}, which may be partly cached and is not memory"
-        if self.disturbed:
-            doubt = " The run was disturbed, so it will be measured again next time."
+        if self.disturbed and results.is_recorded(self.table):
+            doubt = " The recorded run was disturbed."
+        elif self.disturbed:
+            doubt = " The run was disturbed, and is not saved. `lab.profile(fresh=True)` measures again."
         return Card(
             "Profile",
             f"One core runs at {self.clock_ghz:.2f} GHz. From {source}: a random load takes "
@@ -71,7 +73,10 @@ def profile(fresh: bool = False) -> Profile:
     full_grant = running.this_machine().huge_page_mode in ("always", "madvise")
     saved = state.recall("profiles", digest(setup, full_grant))
     if saved and not (fresh or chosen.fresh):
-        return Profile(tables.labelled(tables.from_document(saved), cached=True))
+        table = tables.labelled(tables.from_document(saved), cached=True)
+        if not running.is_doubted(table):
+            cell_runs.note_measurement(table)
+            return Profile(table)
     measured = Profile(running.run("profile", fresh=fresh))
     if measured.reached_memory and not measured.disturbed:
         granted = (tables.provenance(measured.table)["huge_page_share"] or 0) > 0.9

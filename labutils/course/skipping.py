@@ -1,11 +1,13 @@
-"""Letting Run All go on past a cell that cannot run here, and past the cells that needed it."""
+"""Cells that lack something. Run All goes on past one that cannot run here, and those that need it.
 
-import ast
-import re
+Any other missing name stays an error, which says what cell to run.
+"""
+
 from typing import Any
 
+from labutils.course.cell_history import CellHistory
+from labutils.course.cell_names import names_in
 from labutils.errors import Unavailable
-from labutils.own_code.magic import parse_magic_line
 from labutils.store import state
 from labutils.store.digests import digest
 from labutils.store.tables import as_not_recorded
@@ -15,6 +17,7 @@ SKIPPED = "Skipped"
 
 
 def register(shell: Any) -> None:
+    history = CellHistory(shell)
     missing_names: set[str] = set()
 
     def excuse(error: BaseException) -> str:
@@ -25,25 +28,27 @@ def register(shell: Any) -> None:
     def show(_: Any, kind: type, error: Any, traceback: Any, tb_offset: Any = None) -> None:
         if why := excuse(error):
             shell.display_pub.publish(shell.display_formatter.format(Card(SKIPPED, why))[0])
-        else:
-            shell.showtraceback((kind, error, traceback), tb_offset=tb_offset)
+            return
+        if isinstance(error, NameError) and (remedy := history.remedy_for(error.name or "")):
+            _reword(error, f"`{error.name}` is not defined. {remedy}")
+        shell.showtraceback((kind, error, traceback), tb_offset=tb_offset)
 
     def forgive(result: Any) -> None:
-        if result and result.error_in_exec and (why := excuse(result.error_in_exec)):
+        if not result:
+            return
+        why = excuse(result.error_in_exec) if result.error_in_exec else ""
+        bound = names_in(result.info.raw_cell).bound
+        missing_names.difference_update(bound)
+        if why:
             state.keep("skipped", digest(result.info.raw_cell), {"why": why})
             result.error_in_exec = None
-            missing_names.update(_names_defined_by(result.info.raw_cell))
+            missing_names.update(bound)
 
     shell.set_custom_exc((Unavailable, NameError, KeyError, AttributeError), show)
     shell.events.register("post_run_cell", forgive)
 
 
-def _names_defined_by(cell: str) -> set[str]:
-    if magic := re.match(r"\s*%%kernel(.*)", cell):
-        return {parse_magic_line(magic[1])[0]}
-    try:
-        nodes = list(ast.walk(ast.parse(cell)))
-    except SyntaxError:
-        return set()
-    stored = {n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)}
-    return stored | {node.name for node in nodes if isinstance(node, ast.FunctionDef)}
+def _reword(error: Any, message: str) -> None:
+    """IPython then shows the message alone, as it does for the kit's own errors."""
+    error.args = (message,)
+    error._render_traceback_ = lambda: [f"NameError: {message}"]

@@ -1,6 +1,8 @@
 """Running experiments by name, and asking about the machine that they run on."""
 
 import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -14,6 +16,8 @@ from labutils.places.request import Request
 from labutils.store import results, tables
 from labutils.units import parse_size
 
+_doubted_keys: set[str] = set()
+
 
 def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame:
     """Run an experiment, as in `lab.run("latency", size="1MiB")`. `fresh` bypasses the cache."""
@@ -26,8 +30,28 @@ def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame
 
 def run_request(request: Request) -> pd.DataFrame:
     key, *version_1_keys = recordings.keys_of(request)
-    table = tables.from_document(places.submit(request))
+    table = tables.from_document(
+        places.submit(replace(request, fresh=True) if key in _doubted_keys else request)
+    )
+    _doubted_keys.discard(key)
     return tables.labelled(table, experiment=request.name, key=key, version_1_keys=version_1_keys)
+
+
+def measure_afresh(keys: Iterable[str]) -> None:
+    """The reader was told to repeat these requests, so the next run of each bypasses the cache."""
+    _doubted_keys.update(keys)
+
+
+def is_doubted(table: pd.DataFrame) -> bool:
+    return tables.provenance(table).get("key") in _doubted_keys
+
+
+def place_of(sources: Sequence[pd.DataFrame]) -> str:
+    """Where a result that rests on these tables comes from, wherever requests go by now."""
+    place = places.current_place()
+    if any(map(results.is_recorded, sources)):
+        return results.RECORDING
+    return "here" if sources and place == results.RECORDING else place
 
 
 def recorded(table: pd.DataFrame, recording: str | os.PathLike[str] = "") -> pd.DataFrame:

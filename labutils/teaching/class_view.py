@@ -7,6 +7,7 @@ import statistics
 from collections import Counter, defaultdict
 from typing import Any
 
+from labutils.course import prediction_marks as marks
 from labutils.course.catalogue import number_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.course.hand_ins import pages
@@ -46,12 +47,20 @@ def _median(values: list[Any]) -> float | None:
 
 def _question(key: str, students: list[Student]) -> dict[str, Any]:
     items = {n: s.predictions[key] for n, s in enumerate(students) if key in s.predictions}
-    values = [item["value"] for item in items.values() if item["value"] is not None]
-    results = [item["measured"] for item in items.values()]
-    pairs = [[number, item["measured"], item["value"]] for number, item in items.items()]
+    pairs = [
+        [n, marks.settled_result(item), marks.true_prediction(item)] for n, item in items.items()
+    ]
+    values = [value for _, _, value in pairs if value is not None]
+    results = [result for _, result, _ in pairs]
+    in_time = [item for item in items.values() if not item.get("afterwards")]
+    marked = [right for item in in_time if (right := marks.is_right(item)) is not None]
     return {
         **next(iter(items.values())),  # the id, the question and the unit
         "count": len(values),
+        "late": len(items) - len(in_time),
+        "doubted": sum(bool(item.get("doubt")) for item in items.values()),
+        "marked": len(marked),
+        "right": sum(marked),
         "predicted": _median(values),
         "measured": _median(results),
         "choices": Counter(value for value in values if isinstance(value, str)),
@@ -84,15 +93,20 @@ def _as_cell(value: Any) -> Any:
     return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value
 
 
+def _mark(item: marks.Item) -> str:
+    return "Made afterwards" if item.get("afterwards") else marks.mark(item)
+
+
 def table(roster: Roster) -> bytes:
     """One row a student. The byte-order mark makes spreadsheets read it as UTF-8."""
     exercise_ids, prediction_ids = _exercise_ids(roster.students), _prediction_ids(roster.students)
-    sides = {"value": "predicted", "measured": "measured"}
-    guesses = [f"{key} {word}" for key in prediction_ids for word in sides.values()]
+    sides = {"predicted": marks.true_prediction, "measured": marks.settled_result, "mark": _mark}
+    guesses = [f"{key} {word}" for key in prediction_ids for word in sides]
     rows: list[Any] = [[*_FIRST_COLUMNS, *exercise_ids, *guesses]]
     for s in roster.students:
         source = "self-reported, from a recording" if s.from_recording else "self-reported"
-        values = [s.predictions.get(key, {}).get(side) for key in prediction_ids for side in sides]
+        items = [s.predictions.get(key) for key in prediction_ids]
+        values = [item and side(item) for item in items for side in sides.values()]
         rows.append([s.name, s.file, s.made, source, s.done, *map(s.status, exercise_ids), *values])
     text = io.StringIO()
     csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_as_cell, row) for row in rows)

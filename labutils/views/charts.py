@@ -67,13 +67,13 @@ def chart(
     """See `lab.plot`."""
     columns = [y] if isinstance(y, str) else list(y)
     series: list[_Series] = []
-    for label, table in _named(data).items():
+    for label, table in named(data).items():
         require_columns(table, x, *columns, by)
         series += _split(label, table, columns, by)
     if not series:
         raise MissingRowError("The table has no rows to draw. Check the filter that made it.")
-    drawn, left_out = list(_named(data).values()), []
-    for label, table in _named({} if overlay is None else overlay).items():
+    drawn, left_out = list(named(data).values()), []
+    for label, table in named({} if overlay is None else overlay).items():
         try:
             series += _overlaid(label, table, x, columns, by)
             drawn.append(table)
@@ -144,7 +144,7 @@ def add_guide(
     figure.add_shape(ends, type="line", line=line, label=text)
 
 
-def _named(data: Tables) -> Mapping[str, pd.DataFrame]:
+def named(data: Tables) -> Mapping[str, pd.DataFrame]:
     return {"": data} if isinstance(data, pd.DataFrame) else dict(data)
 
 

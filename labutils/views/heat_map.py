@@ -46,7 +46,7 @@ def heat_map(
     if any(disturbed):
         notes[-1] += " Starred cells were disturbed."
     theme.finish(figure, title, notes, max(260, 40 * table[y].nunique()))
-    return keep_figure(figure, title, prediction)
+    return keep_figure(figure, title, prediction, [table])
 
 
 def grid(cells: go.Heatmap, x_title: str, y_title: str, gap_px: int) -> go.Figure:

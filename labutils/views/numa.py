@@ -48,7 +48,7 @@ def matrix(
     if "spread" in cells:
         key += " ± spans the middle two thirds of the samples, and * marks a disturbed cell."
     theme.finish(figure, title, [*caption(table), key], max(150, 46 * len(rows)))
-    return keep_figure(figure, title, prediction)
+    return keep_figure(figure, title, prediction, [table])
 
 
 def page_strips(table: pd.DataFrame, title: str) -> go.Figure:
@@ -67,4 +67,4 @@ def page_strips(table: pd.DataFrame, title: str) -> go.Figure:
     figure.update_xaxes(title="Page of the array", range=[0, last_page + 1], showgrid=False)
     figure.update_yaxes(categoryarray=cases[::-1], categoryorder="array", tickcolor="white")
     theme.finish(figure, title, caption(table), max(140, 36 * len(cases)), left_px=120)
-    return keep_figure(figure, title)
+    return keep_figure(figure, title, tables=[table])

@@ -48,7 +48,7 @@ def draw_roofline(
     if any(any(theme.disturbed(table)) for table in points.values()):
         notes[-1] += " Hollow points were disturbed."
     theme.finish(figure, title, notes, 360)
-    return keep_figure(figure, title, prediction)
+    return keep_figure(figure, title, prediction, [*roofs, *points.values()])
 
 
 def draw_conditions(loop_for: Callable[[int], Loop], caches: Mapping[str, float]) -> go.Figure:

@@ -2,16 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from typing import Any, ParamSpec
 
-from labutils import places
-from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, Outcome, Undecided
+import pandas as pd
+
+from labutils.course.measuring_again import with_remedy
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, Outcome, undecided
 from labutils.course.ratios import Ratio, Row
-from labutils.errors import MissingRowError
-from labutils.store import state
-from labutils.store.tables import as_not_recorded, row
+from labutils.places import running
+from labutils.store import results
+from labutils.store.tables import labelled, provenance, row
 from labutils.views import cards
 
 __all__ = ["ABSENT", "INCONCLUSIVE", "NOT_TESTABLE", "SHOWS", "Finding", "judge_ratio", "row"]
@@ -33,22 +35,39 @@ class Finding:
     id: str
     outcome: str
     sentence: str
+    _card: cards.Card = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        if state.is_kept():
-            item = {"outcome": self.outcome, "sentence": self.sentence}
-            state.keep("findings", self.id, item | {"place": places.current_place()})
+        sources = results.sources_of(self._tables())
+        object.__setattr__(self, "sentence", with_remedy(self.sentence, sources))
+        place = running.place_of(sources)
+        item = {"outcome": self.outcome, "sentence": self.sentence}
+        kept = results.keep_result("findings", self.id, item, sources, place)
+        heading = "Finding in the recording" if place == results.RECORDING else "Finding"
+        heading += f": {_HEADINGS.get(self.outcome, self.outcome)}"
+        text = f"{self.sentence}\n{kept.value}".strip()
+        object.__setattr__(self, "_card", cards.Card(heading, text, _COLOURS[self.outcome]))
 
-    def _card(self) -> cards.Card:
-        heading = "Finding in the recording" if places.current_place() == "recording" else "Finding"
-        outcome = _HEADINGS.get(self.outcome, self.outcome)
-        return cards.Card(f"{heading}: {outcome}", self.sentence, _COLOURS[self.outcome])
+    def _tables(self) -> list[pd.DataFrame]:
+        return []
 
     def __repr__(self) -> str:
-        return repr(self._card())
+        return repr(self._card)
 
     def _repr_html_(self) -> str:
-        return self._card()._repr_html_()
+        return self._card._repr_html_()
+
+
+@dataclass(frozen=True, repr=False)
+class _FindingFrom(Finding):
+    """A finding that knows what it was worked out from."""
+
+    arguments: Sequence[Any] = field(compare=False)
+
+    def _tables(self) -> list[pd.DataFrame]:
+        rows = [value for value in self.arguments if isinstance(value, pd.Series)]
+        tables = [value for value in self.arguments if isinstance(value, pd.DataFrame)]
+        return tables + [labelled(pd.DataFrame([one]), **provenance(one)) for one in rows]
 
 
 def finding(
@@ -62,7 +81,8 @@ def finding(
             given = inspect.signature(judge).bind(*args, **kwargs)
             given.apply_defaults()
             name: Any = finding_id.format if isinstance(finding_id, str) else finding_id
-            return Finding(name(**given.arguments), *_outcome(lambda: judge(*args, **kwargs)))
+            outcome = _outcome(lambda: judge(*args, **kwargs))
+            return _FindingFrom(name(**given.arguments), *outcome, list(given.arguments.values()))
 
         return find
 
@@ -72,14 +92,8 @@ def finding(
 def _outcome(judge: Callable[[], Outcome]) -> Outcome:
     try:
         return judge()
-    except Undecided as early:
-        return early.args[0], early.args[1]
-    except MissingRowError as error:
-        return NOT_TESTABLE, str(error)
-    except (KeyError, AttributeError) as error:
-        if lack := as_not_recorded(error):
-            return NOT_TESTABLE, str(lack)
-        raise
+    except Exception as error:
+        return undecided(error)
 
 
 def judge_ratio(
@@ -87,4 +101,4 @@ def judge_ratio(
 ) -> Finding:
     """`Ratio.outcome` as a finding, in one call."""
     ratio = Ratio(top, bottom, column, at_least)
-    return Finding(finding_id, *_outcome(lambda: ratio.outcome(shows, absent)))
+    return _FindingFrom(finding_id, *_outcome(lambda: ratio.outcome(shows, absent)), (top, bottom))

@@ -5,8 +5,11 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.prediction_results import Result, number, result_of
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import row
+
+_HOURS = 1024  # the readings of a station
 
 
 @finding("15-limit")
@@ -92,3 +95,9 @@ def speed_up(table: pd.DataFrame) -> Outcome:
     require.quiet(*(row(table, code=c, threads=1) for c in ("tuned", "unoptimised")))
     claim = f"has a speed-up of {{top:.2f}} against {{bottom:.2f}} on {cores} cores"
     return _trick(table, "unoptimised", "speed_up", claim, cores)
+
+
+@result_of("15-as-found", "own_kernels")
+def _time_as_found(sweep: pd.DataFrame) -> Result:
+    job = row(sweep)
+    return number(job["ns_per_call"] / (job["stations"] * job.get("hours", _HOURS)), job)

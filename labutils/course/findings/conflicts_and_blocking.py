@@ -1,10 +1,13 @@
 """Findings about conflict misses, padding and blocking."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome, Undecided
+from labutils.course.prediction_results import Result, choice, result_of
 from labutils.course.ratios import Ratio, Row
 from labutils.models.loops import LayerCondition
 from labutils.store.tables import DISTURBED, extreme, provenance, row, select
@@ -13,20 +16,27 @@ from labutils.units import counted, format_size
 _SLOW = 1.5  # a hit in L2 takes at least twice as long as one in L1
 
 
-@finding("08-ways")
-def ways(chains: pd.DataFrame, reported: int | None) -> Outcome:
-    """The longest chain in one set that is still as quick as its padded twin."""
+def _step(chains: pd.DataFrame) -> tuple[pd.DataFrame, int, int | None]:
+    """Cycles by length and layout, the longest chain that stays quick, and the next one, if any."""
     require.mostly_quiet(chains)
     cycles = chains.pivot_table("cycles_per_load", "lines", "layout")
     slow = cycles["unpadded"] > _SLOW * cycles["padded"]
     lasting = slow & slow.shift(-1, fill_value=False)
     if not lasting.any():
+        return cycles, cycles.index[-1], None
+    first = cycles.index[lasting][0]
+    return cycles, max(cycles.index[cycles.index < first], default=0), first
+
+
+@finding("08-ways")
+def ways(chains: pd.DataFrame, reported: int | None) -> Outcome:
+    """The longest chain in one set that is still as quick as its padded twin."""
+    cycles, held, first = _step(chains)
+    if first is None:
         return ABSENT, (
-            f"No chain of up to {cycles.index[-1]} lines is lastingly slower without padding. This L1 "
+            f"No chain of up to {held} lines is lastingly slower without padding. This L1 "
             "may have more ways, or may hash its addresses, or may need a longer stride to conflict."
         )
-    first = cycles.index[lasting][0]
-    held = max(cycles.index[cycles.index < first], default=0)
     past = cycles.loc[first:].median()
     if reported is None:
         comparison = "The system does not report the number of ways."
@@ -140,3 +150,21 @@ def stencil(sweeps: pd.DataFrame, threads: int) -> Outcome:
     return Ratio(plain, best, "ns_per_update", 1.08).outcome(
         shows=f"{times}: {gain:.0%} faster.", absent=f"{times}. {why}"
     )
+
+
+@result_of("08-ways", "associativity")
+def _longest_quick_chain(chains: pd.DataFrame) -> Result:
+    _, held, first = _step(chains)
+    if first is None:
+        raise Undecided(NOT_TESTABLE, f"No chain of up to {held} lines is lastingly slower.")
+    return Result(float(held), f"From {first} lines on, it is slower than the padded chain.")
+
+
+@result_of("08-tile", "blocked_multiply")
+def _gain_of_the_best_tile(products: pd.DataFrame) -> Result:
+    rows = select(products, n=products["n"].iloc[0])
+    best, plain = _quickest_blocked(rows), row(rows, loop="plain")
+    gain = best["gflop_per_s"] / plain["gflop_per_s"]
+    ranges = {"no faster": (0, 1.1), "1.2 to 5 times": (1.2, 5), "10 times or more": (10, inf)}
+    evidence = f"At n = {best['n']} the best tile is {gain:.1f} times as fast as the plain loop."
+    return choice(ranges, gain, evidence, best, plain)

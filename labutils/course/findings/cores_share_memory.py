@@ -1,16 +1,20 @@
 """Findings about cores that share a memory system."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.prediction_results import Result, among, choice, doubt_about, result_of
 from labutils.course.ratios import Ratio, Row, noise
 from labutils.models.contention import split
 from labutils.store.tables import extreme, row, select
 
 _RATE = "gb_per_s_per_core"
 _SCALES = 0.75  # the least share of its lone speed that each core keeps in a kernel that scales
+_ALIKE = 1.15  # speed-ups within this factor count as alike
 _CONTENDS = 1.2  # the least slowdown that counts as contention
 
 
@@ -63,11 +67,16 @@ def latency_bound(scaling: pd.DataFrame) -> Outcome:
     )
 
 
+def _idle_and_busy(table: pd.DataFrame) -> tuple[Row, Row]:
+    idle, busy = row(table, loaders=0), extreme(table, "pause", largest=False)
+    require.several_cores(1 + busy["loaders"])
+    return idle, busy
+
+
 @finding("11-loaded-latency")
 def loaded_latency(table: pd.DataFrame) -> Outcome:
     """Whether the heaviest traffic lengthens another core's loads."""
-    idle, busy = row(table, loaders=0), extreme(table, "pause", largest=False)
-    require.several_cores(1 + busy["loaders"])
+    idle, busy = _idle_and_busy(table)
     require.memory(busy)
     times = (
         f"A load takes {{bottom:.0f}} ns when the other cores rest and {{top:.0f}} ns while they "
@@ -192,4 +201,39 @@ def memory_share(times: pd.DataFrame, scaling: pd.DataFrame) -> Outcome:
     return SHOWS, (
         f"{facts}. So the model puts {min(1, max(0, share)):.0%} of its lone time, give or take "
         f"{margin:.0%}, down to memory bandwidth."
+    )
+
+
+@result_of("11-worst-scaling", "core_scaling")
+def _least_gain(scaling: pd.DataFrame) -> Result:
+    kernels = ("in cache", "bandwidth-bound", "latency-bound")
+    ends = {kernel: _ends(select(scaling, kernel=kernel)) for kernel in kernels}
+    gains = {kernel: packed["speedup"] for kernel, (_, packed) in ends.items()}
+    worst, *others = sorted(gains, key=gains.__getitem__)
+    lead = {kernel: gains[kernel] / gains[worst] for kernel in others}
+    margin = {kernel: 1 + noise(*ends[kernel], *ends[worst]) for kernel in others}
+    fitting = [worst, *(kernel for kernel in others if lead[kernel] <= margin[kernel])]
+    if lead[others[-1]] <= _ALIKE:
+        is_clearly_last = len(fitting) == 1
+        fitting = ["all gain alike", *(fitting if is_clearly_last else [])]
+    elif lead[others[-1]] <= _ALIKE * margin[others[-1]]:
+        fitting.append("all gain alike")
+    listed = ", ".join(f"{gain:.2f} {kernel}" for kernel, gain in gains.items())
+    evidence = f"The speed-ups on {ends[worst][1]['threads']} cores are {listed}."
+    doubt = doubt_about(*(ends[kernel][1] for kernel in kernels[1:]), in_memory=True)
+    doubt = doubt or doubt_about(*(point for pair in ends.values() for point in pair))
+    return among(len(kernels) + 1, fitting[0], fitting[1:], evidence, doubt)
+
+
+@result_of("11-loaded-latency", "loaded_latency")
+def _delay_under_load(table: pd.DataFrame) -> Result:
+    idle, busy = _idle_and_busy(table)
+    delay = busy["ns_per_load"] / idle["ns_per_load"]
+    ranges = {
+        "the same": (0, 1.15),
+        "up to 1.5 times as long": (1.05, 1.5),
+        "more than 1.5 times as long": (1.5, inf),
+    }
+    return choice(
+        ranges, delay, f"A hop takes {delay:.2f} times as long.", idle, busy, in_memory=True
     )

@@ -1,16 +1,28 @@
 """Findings of the ECM model."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.outcomes import (
+    ABSENT,
+    INCONCLUSIVE,
+    NOT_TESTABLE,
+    SHOWS,
+    TRY_AGAIN,
+    Outcome,
+    Undecided,
+)
+from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, noise
-from labutils.models.ecm import overlap_shares
+from labutils.models.ecm import overlap_bounds, overlap_shares
 from labutils.models.loops import MEMORY
-from labutils.store.tables import row, select
+from labutils.store.tables import extreme, row, select
 
 GOOD_GAP = 0.15
+_FEW_LOADS = 8
 _CLEAR_CONTRAST = 1.15  # the two rules must differ by this factor for a timing to tell them apart
 
 
@@ -103,3 +115,33 @@ def power_of_two(sides: pd.DataFrame) -> Outcome:
         absent="A side of 256 takes {ratio:.2f} times as long as a typical neighbour. These caches have "
         "enough ways for the streams, or scramble addresses so that they do not share a set.",
     )
+
+
+@result_of("10-overlap", "overlap")
+def _cost_of_a_few_loads(probe: pd.DataFrame) -> Result:
+    far = select(overlap_bounds(probe), level=MEMORY)
+    alone = row(far, extra=0)
+    wait_cycles = alone["cycles_per_line"]
+    # Loads that take longer than the wait cost time under either rule.
+    few = far[far["extra"].between(1, _FEW_LOADS) & (far["overlapped"] <= wait_cycles)]
+    if few.empty or few["serial"].max() <= wait_cycles:
+        raise Undecided(NOT_TESTABLE, "Even the fewest extra loads cannot hide in so short a wait.")
+    busy = extreme(few, "serial")
+    added, whole = busy["cycles_per_line"] - wait_cycles, busy["serial"] - wait_cycles
+    ranges = {
+        "nothing": (-inf, 0.2),
+        "part of their time": (0.2, 0.8),
+        "all of their time": (0.8, inf),
+    }
+    evidence = (
+        f"With {busy['extra']} for each load from memory, they take {whole:.1f} cycles a line by "
+        f"themselves, and change the time by {added:+.1f}."
+    )
+    error = wait_cycles * noise(alone, busy) / whole
+    return choice(ranges, added / whole, evidence, alone, busy, in_memory=True, error=error)
+
+
+@result_of("10-scalar", "himeno")
+def _cost_of_scalar_code(timings: pd.DataFrame) -> Result:
+    plain, simd = (row(timings, variant=name) for name in ("scalar", "separate"))
+    return number(plain["cycles_per_line"] / simd["cycles_per_line"], plain, simd, in_memory=True)

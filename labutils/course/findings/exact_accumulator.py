@@ -5,6 +5,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, number, result_of
 from labutils.course.ratios import Ratio, Row, disturbance, noise
 from labutils.store.tables import row
 
@@ -91,3 +92,16 @@ def _gap(slow: Row, fast: Row) -> Row:
     """The ratio of two times, as a row with the noise and any disturbance of both."""
     worse = slow if disturbance(slow) else fast
     return dict(worse) | {"gap": slow["seconds"] / fast["seconds"], "spread": noise(slow, fast)}
+
+
+@result_of("07-plain-cycles", "dot", is_compared=True)
+def _plain_cycles(speeds: pd.DataFrame) -> Result:
+    exact = row(speeds, method="exact_plain")
+    return number(exact["cycles_per_element"], exact)
+
+
+@result_of("07-fast-cost", "dot", is_compared=True)
+def _fast_cost(speeds: pd.DataFrame) -> Result:
+    exact, simd = row(speeds, method="exact"), row(speeds, method="simd")
+    cost = exact["cycles_per_element"] / simd["cycles_per_element"]
+    return number(cost, exact, simd, in_memory=True)

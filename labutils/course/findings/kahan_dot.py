@@ -1,10 +1,13 @@
 """Findings of the Kahan dot product."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio
 from labutils.store.tables import extreme, row, select
 from labutils.units import format_size
@@ -118,3 +121,27 @@ def prefetch_helps_kahan(hints: pd.DataFrame) -> Outcome:
         shows=f"{numbers} Part of Kahan's good showing is owed to the hints.",
         absent=f"{numbers} Kahan owes the hints little or nothing here: the hardware already fetches ahead.",
     )
+
+
+@result_of("06-best-rate", "add_pipeline", is_compared=True)
+def _best_rate(pipeline: pd.DataFrame) -> Result:
+    best = extreme(pipeline, "additions_per_cycle")
+    return number(best["additions_per_cycle"], best)
+
+
+@result_of("06-kahan-digits", "dot_error", is_compared=True)
+def _digits_left(errors: pd.DataFrame) -> Result:
+    return number(row(errors, method="kahan", condition=1e16)["correct_digits"])
+
+
+@result_of("06-kahan-cost", "dot")
+def _cost_from_memory(speeds: pd.DataFrame) -> Result:
+    kahan, plain = row(speeds, method="kahan"), row(speeds, method="simd")
+    cost = plain["gb_per_s"] / kahan["gb_per_s"]
+    ranges = {
+        "about as long": (0, 1.2),
+        "about 1.5 times as long": (1.25, 1.8),
+        "2.5 times as long or more": (2.5, inf),
+    }
+    evidence = f"SIMD Kahan takes {cost:.2f} times as long."
+    return choice(ranges, cost, evidence, kahan, plain, in_memory=True)

@@ -1,10 +1,13 @@
 """Findings of Little's Law."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, PROFILE_AGAIN, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, noise
 from labutils.store.tables import extreme, row
 
@@ -28,7 +31,7 @@ def law(chains: pd.DataFrame, model: pd.DataFrame) -> Outcome:
     one = row(chains, chains=1)
     if abs(one["gb_per_s"] * _FEW_CHAINS / predicted - 1) > _TOLERANCE / 2:
         advice = "One chain is off too, so the latency has changed since the profile was made."
-        return INCONCLUSIVE, f"{sentence} {advice} Try lab.profile(fresh=True)."
+        return INCONCLUSIVE, f"{sentence} {advice} {PROFILE_AGAIN}"
     if error <= _TOLERANCE + noise(few):
         return INCONCLUSIVE, f"{sentence} The gap may be noise. {TRY_AGAIN}"
     reason = (
@@ -83,3 +86,23 @@ def window(padded: pd.DataFrame) -> Outcome:
         absent=f"{parts}, not much above the sum, if at all. This core may see past that much padding, "
         "or may overlap few loads to begin with.",
     )
+
+
+@result_of("03-chains", "parallel_chains", is_compared=True)
+def _bandwidth_of_32_chains(chains: pd.DataFrame) -> Result:
+    many = row(chains, chains=32)
+    return number(many["gb_per_s"], many)
+
+
+@result_of("03-stream", "parallel_chains", "profile")
+def _gain_in_order(chains: pd.DataFrame, profile: pd.DataFrame) -> Result:
+    read, best = row(profile, quantity="read_gb_per_s"), extreme(chains, "gb_per_s")
+    ranges = {
+        "the same: it meets the same limit": (1 / 1.2, 1.2),
+        "slower": (0, 1 / 1.1),
+        "faster": (1.1, inf),
+    }
+    evidence = (
+        f"In order it gets {read['value']:.1f} GB/s, and the best chains {best['gb_per_s']:.1f}."
+    )
+    return choice(ranges, read["value"] / best["gb_per_s"], evidence, read, best, in_memory=True)

@@ -1,10 +1,13 @@
 """Findings of microfission, and of the cost of measuring."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, choice, result_of
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import extreme, row, select
 
@@ -115,3 +118,26 @@ def skew(table: pd.DataFrame) -> Outcome:
     if widest["skew_steps"] >= 0.25:
         return SHOWS, f"{sentence} In a real program they would be in different loops."
     return ABSENT, f"{sentence} Memory serves them evenly; try more cores or steps."
+
+
+@result_of("14-gain", "microfission")
+def _gain_on_all_cores(table: pd.DataFrame) -> Result:
+    packed = select(table, threads=table["threads"].max())
+    fused, blocked = row(packed, variant=FUSED), row(packed, variant=BLOCKED)
+    speed = blocked[_RATE] / fused[_RATE]
+    ranges = {"within 10%": (0.9, 1.1), "over 10% slower": (0, 0.9), "over 10% faster": (1.1, inf)}
+    evidence = f"On {_cores(fused)}, microfission runs at {speed:.2f} times the fused loop's speed."
+    return choice(ranges, speed, evidence, fused, blocked, in_memory=True)
+
+
+@result_of("14-streams", "microfission")
+def _loss_with_48_streams(table: pd.DataFrame) -> Result:
+    few, many = (row(table, variant=FUSED, threads=1, fields=n) for n in (1, 16))
+    share = many[_RATE] / few[_RATE]
+    ranges = {
+        "hardly anything": (0.8, inf),
+        "it loses up to half its speed": (0.5, 0.9),
+        "it loses more than half": (0, 0.5),
+    }
+    evidence = f"With 48 streams it has {share:.0%} of the speed that it has with 3."
+    return choice(ranges, share, evidence, few, many, in_memory=True)

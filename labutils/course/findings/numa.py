@@ -7,6 +7,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, Outcome, Undecided
+from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, Row, disturbance
 from labutils.machine.nodes import NO_PAGE, UNKNOWN_NODE
 from labutils.store.tables import extreme, row, select
@@ -14,6 +15,7 @@ from labutils.store.tables import extreme, row, select
 _NEEDS_NODES = "A server with two sockets would do, in a job that has cores on both."
 _FAKE_NODES = "The nodes may be slices of one chip, or a virtual machine's that match no hardware."
 _WELL_PLACED = 0.9
+_COLUMNS = {"latency": "ns_per_load", "bandwidth": "gb_per_s"}
 
 
 def _require_placed(*rows: Row) -> None:
@@ -28,11 +30,8 @@ def _require_placed(*rows: Row) -> None:
             )
 
 
-@finding("13-remote-{quantity}")
-def distance(matrix: pd.DataFrame, quantity: str = "latency") -> Outcome:
-    """Whether remote memory is slower than local, for the reader to whom it matters most."""
-    is_latency = quantity == "latency"
-    column = "ns_per_load" if is_latency else "gb_per_s"
+def _most_unequal(matrix: pd.DataFrame, quantity: str) -> tuple[Row, Row]:
+    """The local and the remote cell of the reader for whom they differ most."""
     cells = [cell for _, cell in select(matrix, quantity=quantity).iterrows()]
     local = {c["cpu_node"]: c for c in cells if c["cpu_node"] == c["memory_node"]}
     pairs = [
@@ -41,14 +40,19 @@ def distance(matrix: pd.DataFrame, quantity: str = "latency") -> Outcome:
         if c["cpu_node"] in local and c["cpu_node"] != c["memory_node"]
     ]
     if not pairs:
-        return (
+        raise Undecided(
             NOT_TESTABLE,
             f"There is no remote {quantity} to compare with a local one. {_NEEDS_NODES}",
         )
-    sign = 1 if is_latency else -1
-    near, far = max(
-        pairs, key=lambda p: (not disturbance(*p), (p[1][column] / p[0][column]) ** sign)
-    )
+    column, sign = _COLUMNS[quantity], 1 if quantity == "latency" else -1
+    return max(pairs, key=lambda p: (not disturbance(*p), (p[1][column] / p[0][column]) ** sign))
+
+
+@finding("13-remote-{quantity}")
+def distance(matrix: pd.DataFrame, quantity: str = "latency") -> Outcome:
+    """Whether remote memory is slower than local, for the reader to whom it matters most."""
+    near, far = _most_unequal(matrix, quantity)
+    is_latency, column = quantity == "latency", _COLUMNS[quantity]
     reader, home = far["cpu_node"], far["memory_node"]
     shows = (
         f"A core of node {reader} waits {{bottom:.0f}} ns for its own memory and {{top:.0f}} ns "
@@ -155,3 +159,23 @@ def layout(teams: pd.DataFrame, kernel: str) -> Outcome:
         shows=f"{speed} Scattered, the team has more controllers and more L3.",
         absent=f"{speed} The compact team is not short of bandwidth{cost}.",
     )
+
+
+@result_of("13-remote-latency", "numa_matrix")
+def _remote_over_local(matrix: pd.DataFrame) -> Result:
+    near, far = _most_unequal(matrix, "latency")
+    _require_placed(near, far)
+    delay = far["ns_per_load"] / near["ns_per_load"]
+    ranges = {
+        "the same": (0, 1.1),
+        "1.2 to 3 times as long": (1.2, 3),
+        "about 10 times as long": (7, math.inf),
+    }
+    return choice(ranges, delay, f"The farthest memory takes {delay:.2f} times as long.", near, far)
+
+
+@result_of("13-placement", "numa_team")
+def _gain_of_parallel_touch(teams: pd.DataFrame) -> Result:
+    """On one node the question has an answer too, which is about 1."""
+    parallel, serial = (row(teams, placement=name) for name in ("parallel", "serial"))
+    return number(parallel["gb_per_s"] / serial["gb_per_s"], parallel, serial, in_memory=True)

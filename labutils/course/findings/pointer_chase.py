@@ -1,10 +1,13 @@
 """Findings of the pointer chase."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, noise
 from labutils.models.levels import find_levels
 from labutils.store.tables import extreme, provenance, row
@@ -90,3 +93,22 @@ def line_size(pairs: pd.DataFrame, reported_bytes: int | None) -> Outcome:
     return ABSENT, (
         "No distance is clearly slower. A prefetcher has probably learnt the pairs' fixed offset."
     )
+
+
+@result_of("01-memory-latency", "latency", is_compared=True)
+def _memory_latency(curve: pd.DataFrame) -> Result:
+    last = row(curve)
+    return number(last["ns_per_load"], last, in_memory=True)
+
+
+@result_of("01-order", "latency")
+def _gain_in_sequence(curves: pd.DataFrame) -> Result:
+    random, sequential = row(curves, order="random"), row(curves, order="sequential")
+    gain = random["ns_per_load"] / sequential["ns_per_load"]
+    ranges = {
+        "about the same": (0, 1.2),
+        "2 to 5 times as fast": (2, 5),
+        "over 5 times as fast": (5, inf),
+    }
+    evidence = f"The sequential chain is {gain:.1f} times as fast."
+    return choice(ranges, gain, evidence, random, sequential, in_memory=True)

@@ -1,10 +1,13 @@
 """Findings of the prefetch strategies."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, among, choice, doubt_about, result_of
 from labutils.course.ratios import Ratio, Row, disturbance, noise
 from labutils.store.tables import extreme, row, select
 from labutils.units import KIB, format_size
@@ -164,3 +167,39 @@ def hints(table: pd.DataFrame) -> Outcome:
     if gains < len(advice):
         sentence += " Where it does not, today's hardware does as well or better unaided."
     return SHOWS if gains else ABSENT, sentence
+
+
+@result_of("05-stride", "prefetch_patterns")
+def _time_at_4_kib(patterns: pd.DataFrame) -> Result:
+    table = select(patterns, pattern="stride")
+    every_line, paged = (
+        extreme(table, "stride_bytes", largest=False),
+        row(table, stride_bytes=4 * KIB),
+    )
+    rows = every_line, paged, row(patterns, pattern="random")
+    least_ns, paged_ns, random_ns = (point["ns_per_load"] for point in rows)
+    ranges = {
+        "as long as reading every line": (0, 1.5 * least_ns),
+        "as long as in random order": (random_ns / 1.5, inf),
+        "somewhere between": (1.25 * least_ns, random_ns / 1.25),
+    }
+    evidence = (
+        f"A load takes {paged_ns:.3g} ns, against {least_ns:.3g} ns reading every line and "
+        f"{random_ns:.3g} ns in random order."
+    )
+    return choice(ranges, paged_ns, evidence, *rows, in_memory=True)
+
+
+@result_of("05-rung", "prefetch_ladder", is_compared=True)
+def _best_rung(ladder: pd.DataFrame) -> Result:
+    rungs = ladder.set_index("rung")
+    errors = rungs["gb_per_s"] * rungs["spread"]
+    gains, errors = (
+        rungs["gb_per_s"].diff().iloc[1:],
+        (errors**2 + errors.shift() ** 2).iloc[1:] ** 0.5,
+    )
+    best = str(gains.idxmax())
+    near = gains[best] - gains <= (errors**2 + errors[best] ** 2) ** 0.5
+    also = [str(rung) for rung in gains.index[near] if rung != best]
+    doubt = doubt_about(*ladder.to_dict("records"))
+    return among(len(gains), best, also, f"“{best}” adds {gains[best]:.1f} GB/s.", doubt)

@@ -5,6 +5,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, doubt_about, number, result_of
 from labutils.course.ratios import Ratio, noise
 from labutils.models import loops
 from labutils.models.roofline import Roofline
@@ -106,3 +107,17 @@ def layer_condition(layers: pd.DataFrame, cache_bytes: float) -> Outcome:
         absent=f"{change} One core does not use all of memory's bandwidth, so two more streams can "
         "cost it little. Or the cache that you really get is smaller than reported, and held neither.",
     )
+
+
+@result_of("09-triad-share", "loops", is_compared=True)
+def _triads_share_of_the_peak(timings: pd.DataFrame) -> Result:
+    triad = row(timings, kernel="triad", level=loops.MEMORY)
+    peak = extreme(loops.rows_of(timings, "peak"), "gflop_per_s")
+    doubt = doubt_about(triad, in_memory=True) or doubt_about(peak)
+    return Result(float(100 * triad["gflop_per_s"] / peak["gflop_per_s"]), doubt=doubt)
+
+
+@result_of("09-himeno", "himeno")
+def _speed_with_small_layers(layers: pd.DataFrame) -> Result:
+    small = extreme(layers, "layer_bytes", largest=False)
+    return number(small["mlup_per_s"], small, in_memory=True)

@@ -1,5 +1,7 @@
 """Findings about threads that share lines, meet at barriers, and are pinned."""
 
+from math import inf
+
 import pandas as pd
 
 from labutils.course import require
@@ -13,10 +15,12 @@ from labutils.course.outcomes import (
     Outcome,
     Undecided,
 )
+from labutils.course.prediction_results import Result, choice, doubt_about, number, result_of
 from labutils.course.ratios import Ratio, Row, noise
 from labutils.machine.cores import RELATIONS, SAME_CPU
-from labutils.store.tables import row, select
+from labutils.store.tables import extreme, row, select
 
+_COLLIDES = 1.5  # the least slowdown that counts as false sharing
 _NO_OPENMP = "This compiler has no OpenMP. Use gcc, or install libomp for clang."
 _MAYBE_SIBLINGS = (
     "In a virtual machine, two cores may be the two hardware threads of one real core, with one L1."
@@ -73,7 +77,7 @@ def false_sharing(counters: pd.DataFrame) -> Outcome:
         f"{far['distance_bytes']} apart with atomic steps, and "
         f"{plain['ns_per_step'].iloc[0] / plain['ns_per_step'].iloc[-1]:.1f} times with plain ones"
     )
-    return Ratio(near, far, "ns_per_step", 1.5).outcome(
+    return Ratio(near, far, "ns_per_step", _COLLIDES).outcome(
         shows=f"{times}. Most of the atomic penalty has gone at {enough_bytes} bytes.",
         absent=f"{times}. {_MAYBE_SIBLINGS}",
     )
@@ -150,3 +154,50 @@ def helper_thread(launches: pd.DataFrame) -> Outcome:
         absent=f"{places}, yet the speeds differ by a factor of only {{ratio:.2f}}. The host of a "
         "virtual machine may be running these CPUs in turn anyway.",
     )
+
+
+@result_of("12-handover", "core_to_core", is_compared=True)
+def _slowest_pass(pairs: pd.DataFrame) -> Result:
+    apart = pairs[pairs["relation"] != SAME_CPU]
+    require.several_cores(1 + len(apart))
+    slowest = extreme(apart, "ns_per_pass")
+    return number(slowest["ns_per_pass"], slowest)
+
+
+@result_of("12-one-writer", "sharing_patterns")
+def _cost_with_one_writer(patterns: pd.DataFrame) -> Result:
+    require.several_cores(patterns["threads"].max())
+    rows = [row(patterns, pattern=p) for p in ("both read", "one writes, one reads", "both write")]
+    read_ns, mixed_ns, write_ns = (point["ns_per_access"] for point in rows)
+    evidence = (
+        f"An access takes {mixed_ns:.3g} ns, against {read_ns:.3g} ns when both read and "
+        f"{write_ns:.3g} ns when both write."
+    )
+    if write_ns < 2 * read_ns:
+        doubt = NOT_TESTABLE, f"Writing costs hardly more than reading here. {_MAYBE_SIBLINGS}"
+        return Result(None, evidence, doubt=doubt_about(*rows) or doubt)
+    quarter_ns = (write_ns - read_ns) / 4
+    ranges = {
+        "as little as when both read": (0, read_ns + quarter_ns),
+        "about halfway": (read_ns + quarter_ns, write_ns - quarter_ns),
+        "about as much as when both write": (write_ns - quarter_ns, inf),
+    }
+    return choice(ranges, mixed_ns, evidence, *rows)
+
+
+@result_of("12-safe-distance", "false_sharing")
+def _safe_distance(counters: pd.DataFrame) -> Result:
+    require.several_cores(threads := counters["threads"].max())
+    atomic = select(counters, threads=threads, increment="atomic").sort_values("distance_bytes")
+    is_quick = atomic["ns_per_step"] < _COLLIDES * atomic["ns_per_step"].iloc[-1]
+    first = int(is_quick.argmax())
+    require.quiet(*(atomic.iloc[at] for at in (max(0, first - 1), first, -1)))
+    if first == 0:
+        why = f"Even the nearest counters hardly slow each other. {_MAYBE_SIBLINGS}"
+        raise Undecided(NOT_TESTABLE, why)
+    near, safe = atomic.iloc[first - 1], atomic.iloc[first]
+    evidence = (
+        f"There an atomic step takes {safe['ns_per_step']:.3g} ns, against "
+        f"{near['ns_per_step']:.3g} ns at {near['distance_bytes']} bytes."
+    )
+    return Result(float(safe["distance_bytes"]), evidence)

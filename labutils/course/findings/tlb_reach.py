@@ -5,6 +5,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome, Undecided
+from labutils.course.prediction_results import Result, number, result_of
 from labutils.course.ratios import Ratio, Row
 from labutils.models.tlb import find_tlb_levels, translation_cost
 from labutils.store.tables import provenance, row
@@ -52,29 +53,36 @@ def reach(chase: pd.DataFrame) -> Outcome:
     return SHOWS, " ".join(parts)
 
 
-@finding("04-huge-pages")
-def huge_pages(chase: pd.DataFrame) -> Outcome:
-    """Whether huge pages remove the first step, as they must if one entry covers one of them."""
+def _first_steps(chase: pd.DataFrame) -> tuple[int, int | None]:
+    """The lines after which translation first costs time: on small pages, and if ever on huge ones."""
     _require_huge_pages(row(chase, layout="huge pages"))
     require.mostly_quiet(chase)
-    small, huge = translation_cost(chase), translation_cost(chase, "huge pages")
-    levels = find_tlb_levels(small)
-    if levels.empty:
-        return (
+    small, huge = (
+        find_tlb_levels(translation_cost(chase, layout))["entries"].tolist()
+        for layout in ("small pages", "huge pages")
+    )
+    if not small:
+        raise Undecided(
             NOT_TESTABLE,
             "Small pages show no step here, so there is none for huge pages to remove.",
         )
-    before, later = levels["entries"].iloc[0], find_tlb_levels(huge)["entries"]
+    return small[0], next(iter(huge), None)
+
+
+@finding("04-huge-pages")
+def huge_pages(chase: pd.DataFrame) -> Outcome:
+    """Whether huge pages remove the first step, as they must if one entry covers one of them."""
+    before, after = _first_steps(chase)
+    small, huge = translation_cost(chase), translation_cost(chase, "huge pages")
     longest = (
         f"In the longest chain, translation adds {small['extra_cycles'].iloc[-1]:.0f} cycles on small "
         f"pages and {max(0, huge['extra_cycles'].iloc[-1]):.0f} on huge ones."
     )
-    if later.empty:
+    if after is None:
         sentence = (
             f"The step after {before:,} lines is gone: one entry now covers many small pages."
         )
         return SHOWS, f"{sentence} {longest}"
-    after = later.iloc[0]
     sentence = (
         f"The first step comes after {before:,} lines on small pages, and after {after:,} on huge "
         f"ones. {longest}"
@@ -109,3 +117,22 @@ def random_updates(updates: pd.DataFrame) -> Outcome:
         absent=f"{rates} That is no clear gain. The core may overlap its walks with other misses, or "
         "a hypervisor may be splitting the huge pages.",
     )
+
+
+@result_of("04-spread", "tlb", is_compared=True)
+def _cost_of_256_pages(chase: pd.DataFrame) -> Result:
+    spread, packed = (row(chase, layout=name, lines=256) for name in ("small pages", "packed"))
+    return number(spread["cycles_per_load"] / packed["cycles_per_load"], spread, packed)
+
+
+@result_of("04-huge-pages", "tlb")
+def _where_the_step_goes(chase: pd.DataFrame) -> Result:
+    before, after = _first_steps(chase)
+    evidence = f"The first step comes after {before:,} lines on small pages, and huge ones have "
+    evidence += "none." if after is None else f"none until {after:,}."
+    if after is None or after >= _FAR * before:
+        return Result("it leaves the figure", evidence)
+    stays, moves = "it stays where it is", "it moves a little to the right"
+    if after > 2 * before:
+        return Result(moves, evidence)
+    return Result(stays, evidence, also=[moves] if after > before else [])

@@ -5,6 +5,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, Outcome
+from labutils.course.prediction_results import Result, number, result_of
 from labutils.course.ratios import Ratio, disturbance, noise
 from labutils.store.tables import extreme, row
 from labutils.units import format_size
@@ -83,3 +84,15 @@ def sharing(alone: pd.DataFrame, team: pd.DataFrame) -> Outcome:
         return INCONCLUSIVE, f"{gains} The difference is within the noise."
     why = "So few cores do not fill the path to memory. That is usual in a small slice of a big server."
     return ABSENT, f"{gains} {why}"
+
+
+@result_of("02-memory-bandwidth", "bandwidth", is_compared=True)
+def _memory_bandwidth(curve: pd.DataFrame) -> Result:
+    last = row(curve, kernel="triad")
+    return number(last["gb_per_s"], last, in_memory=True)
+
+
+@result_of("02-streaming-gain", "bandwidth", is_compared=True)
+def _streaming_gain(stores: pd.DataFrame) -> Result:
+    streaming, normal = (row(stores, kernel="triad", stores=s) for s in ("streaming", "normal"))
+    return number(streaming["gb_per_s"] / normal["gb_per_s"], streaming, normal, in_memory=True)

@@ -5,6 +5,7 @@ import pandas as pd
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.prediction_results import Result, number, result_of
 from labutils.course.ratios import Ratio
 from labutils.store.tables import row, select
 from labutils.units import format_size
@@ -76,3 +77,29 @@ def zero_page(reads: pd.DataFrame) -> Outcome:
         "is tiny, looking up each page's address costs as much here as memory does. If not, this system "
         "has no zero page.",
     )
+
+
+@result_of("00-one-addition", "timer_cost")
+def _one_addition(readings: pd.DataFrame) -> Result:
+    one = row(readings, additions=1)
+    return number(one["ns_per_addition"], one)
+
+
+@result_of("00-rival", "noise")
+def _what_the_rival_does(runs: pd.DataFrame) -> Result:
+    alone, shared = (select(runs, case=case)["ms"] for case in ("no rival", "with a rival"))
+    usual_ms = alone.median()
+    slow_alone, slow = (int((times > 3 * usual_ms).sum()) for times in (alone, shared))
+    shift = shared.median() / usual_ms
+    evidence = (
+        f"With the rival the median is {shift:.2f} times what it was, and {slow} of {len(shared)} runs "
+        f"take over three times the usual time. Without it, {slow_alone} do."
+    )
+    if shared.quantile(0.1) >= 1.5 * usual_ms:
+        return Result("all take about twice as long", evidence)
+    if slow > 2 * slow_alone + 1 and shift < 1.5:
+        return Result("a few take far longer", evidence)
+    if slow <= 1 and abs(shift - 1) <= 0.2:
+        return Result("little or nothing", evidence)
+    why = f"That does not tell our rival from other work, or from a change of speed. {TRY_AGAIN}"
+    return Result(None, evidence, doubt=(INCONCLUSIVE, why))

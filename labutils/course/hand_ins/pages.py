@@ -2,14 +2,8 @@
 
 from typing import Any
 
+from labutils.course import prediction_marks as marks
 from labutils.views.embedding import plotly_script, script_safe_json
-
-
-def shown(value: Any) -> str:
-    """A predicted or measured value, as text."""
-    if value is None or isinstance(value, str):
-        return value or ""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
 
 
 def render(template: str, data: Any, **values: Any) -> bytes:
@@ -18,6 +12,7 @@ def render(template: str, data: Any, **values: Any) -> bytes:
 
     loader = PackageLoader("labutils.course.hand_ins")
     jinja = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    jinja.filters["shown"] = shown
+    wordings = (marks.shown, marks.worded, marks.mark, marks.lateness, marks.described)
+    jinja.filters.update({wording.__name__: wording for wording in wordings})
     values |= {"data": script_safe_json(data), "plotly": plotly_script()}
     return jinja.get_template(template).render(values).encode(errors="replace")
