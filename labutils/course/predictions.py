@@ -129,7 +129,8 @@ class Prediction:
 
     def _card(self) -> Card:
         if self.value is None:
-            return Card("Predict", self.question, UNSURE)
+            late = "\nA result has been shown, so an answer now is marked as made afterwards."
+            return Card("Predict", self.question + (late if self._outcome else ""), UNSURE)
         text = f"{self.question}\nYou committed to {self._worded(self.value)}."
         if not self._answer.get("afterwards"):
             remedy = "" if self._outcome else f" {self._how_to_change('...')}"

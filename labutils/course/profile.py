@@ -77,6 +77,7 @@ def profile(fresh: bool = False) -> Profile:
         if not running.is_doubted(table):
             cell_runs.note_measurement(table)
             return Profile(table)
+        fresh = True
     measured = Profile(running.run("profile", fresh=fresh))
     if measured.reached_memory and not measured.disturbed:
         granted = (tables.provenance(measured.table)["huge_page_share"] or 0) > 0.9

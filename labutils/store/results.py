@@ -65,7 +65,7 @@ def keep_result(
     is_same = earlier.get("basis") == item["basis"]
     is_result = not earlier or is_same or is_only_version or _is_the_lessons(earlier)
     replaced = earlier if is_result else explored.get(cell)
-    if replaced and place == RECORDING and replaced.get("place") != RECORDING:
+    if replaced and place == RECORDING and _is_own(replaced):
         return Kept.NOT_OVER_OWN
     if is_result:
         state.keep(kind, item_id, item | {"explored": explored})
@@ -79,6 +79,15 @@ def _requests(sources: Sequence[pd.DataFrame]) -> list[str]:
     if sources:
         return sorted({tables.provenance(table).get("key", "") for table in sources})
     return sorted({run.source for run in cell_runs.running().lineage()})
+
+
+def _is_own(item: dict[str, Any]) -> bool:
+    if "place" in item:
+        return bool(item["place"] != RECORDING)
+    # An earlier release did not say. It may be the reader's own if they ever measured anything.
+    return any(
+        m["provenance"].get("origin") == "measured" for m in state.recall_all("measurements")
+    )
 
 
 def _is_the_lessons(earlier: dict[str, Any]) -> bool:

@@ -128,8 +128,8 @@ def _cost_of_256_pages(chase: pd.DataFrame) -> Result:
 @result_of("04-huge-pages", "tlb")
 def _where_the_step_goes(chase: pd.DataFrame) -> Result:
     before, after = _first_steps(chase)
-    evidence = f"The first step comes after {before:,} lines on small pages, and huge ones have "
-    evidence += "none." if after is None else f"none until {after:,}."
+    evidence = f"The first step comes after {before:,} lines on small pages, and "
+    evidence += "never on huge ones." if after is None else f"after {after:,} on huge ones."
     if after is None or after >= _FAR * before:
         return Result("it leaves the figure", evidence)
     stays, moves = "it stays where it is", "it moves a little to the right"
