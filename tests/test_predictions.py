@@ -113,7 +113,7 @@ def test_a_figure_marks_a_choice(work, choice, table, mark):
 def test_an_answer_after_the_result_is_marked_so_even_after_a_restart(work):
     lab.predict("90-a", "?", "ns").compare(80)
     guess = lab.predict("90-a", "?", "ns")
-    assert "Made after a result" in guess.commit(80).text
+    assert re.search("(?s)Made after a result.*The result is 80 ns", guess.commit(80).text)
     assert "Made after a result" in guess.compare(80).text
     assert "Made after a result" in hand_in_text()
     figure = lab.plot(ORDERS, "order", "ns_per_load", prediction=guess)
@@ -158,3 +158,8 @@ def test_the_class_view_counts_true_predictions_and_settled_results(tmp_path):
     assert [row["01-a predicted"] for row in rows] == ["10.0", "20.0", "30.0", ""]
     marks = ["Right", "Not right", "Not marked: inconclusive", "Made afterwards"]
     assert [row["01-order mark"] for row in rows] == marks
+
+
+def test_an_answer_that_could_not_be_saved_says_so(work):
+    (work / ".labutils").write_text("in the way")
+    assert lab.predict("90-a", "?").commit(1).heading == "Not saved"

@@ -10,7 +10,7 @@ from labutils.own_code.magic import parse_magic_line
 
 _DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 _SCOPES = (*_DEFINITIONS, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
-_LINE_MAGIC = re.compile(r"(?m)^(\s*)[%!][a-z].*")
+_LINE_MAGIC = re.compile(r"(?m)^(\s*)[%!]+[a-z].*")
 
 
 class Names(NamedTuple):

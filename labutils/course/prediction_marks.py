@@ -41,17 +41,17 @@ def is_right(item: Item) -> bool | None:
 def mark(item: Item) -> str:
     """A few words: right or not, how far off, or why it is not marked."""
     value, result = item["value"], settled_result(item)
+    if value is None:
+        return "No prediction"
     if item.get("doubt"):
         return f"Not marked: {item['doubt']}"
     if result is None:
         return "Not measured yet"
-    if value is None:
-        return "No prediction"
     if (right := is_right(item)) is not None:
         return "Right" if right else "Not right"
     if isinstance(value, str) or isinstance(result, str) or not math.isfinite(result):
         return "Not marked: the result is of another kind"
-    return _distance(value, result, item["unit"])
+    return _distance(float(value), float(result), item["unit"])
 
 
 def _distance(value: float, result: float, unit: str) -> str:

@@ -15,7 +15,11 @@ from labutils.errors import InputError
 from labutils.places import running
 from labutils.store import cell_runs, results, state
 from labutils.views.cards import BAD, GOOD, NEUTRAL, UNSURE, Card
-from labutils.views.widgets import entry_with_button, show_controls
+from labutils.views.widgets import ENTER_ON_A_CHOICE, entry_with_button, show_controls
+
+_NOT_SAVED = (
+    "It will not reach your hand-in. Free some space, run the prediction's cell, and commit again."
+)
 
 
 @dataclass
@@ -58,12 +62,17 @@ class Prediction:
             stands = f"You committed to {self._worded(self.value)} earlier, and that stands."
             return Card("Predict", f"{stands} {self._how_to_change(typed)}", UNSURE)
         if value != self.value:
-            late = {"afterwards": True, "before_result": marks.true_prediction(self._answer)}
-            if self._answer.get("afterwards"):
-                late["before_result"] = self._answer["before_result"]
-            self.value, self._answer = value, {"value": value, **(late if self._outcome else {})}
-            state.keep("predictions", self.id, self._question() | self._answer)
+            self.value, self._answer = value, {"value": value, **self._lateness()}
+            if not state.keep("predictions", self.id, self._question() | self._answer):
+                return Card("Not saved", f"{self._card().text}\n{_NOT_SAVED}", BAD)
         return self._card()
+
+    def _lateness(self) -> dict[str, Any]:
+        """What to note with a new answer, if a result has been shown."""
+        if not self._outcome:
+            return {}
+        before = self._answer.get("before_result", self._answer["value"])
+        return {"afterwards": True, "before_result": before}
 
     def compare(self, measured: float | str) -> Card:
         """Set the prediction beside what was measured, and keep both for the hand-in."""
@@ -135,7 +144,9 @@ class Prediction:
         if not self._answer.get("afterwards"):
             remedy = "" if self._outcome else f" {self._how_to_change('...')}"
             return Card("Predict", text + remedy, GOOD)
-        return Card("Predict", f"{text} {marks.lateness(self._question() | self._answer)}")
+        item = {"measured": None} | self._question() | self._answer | self._outcome
+        text += f" {marks.lateness(item)}\n{marks.described(item)} {marks.mark(item)}."
+        return Card("Predict", text)
 
     def _controls(self, card: Any) -> Any:
         from ipywidgets import RadioButtons, Text
@@ -155,7 +166,7 @@ class Prediction:
         if self.value is None:
             listed = f" Choose from: {' / '.join(self.choices)}." if self.choices else ""
             stand_in = f"Decide before you read on.{listed} In a notebook without widgets, call .commit(...)."
-            show_controls(self._controls(card), stand_in)
+            show_controls(self._controls(card), stand_in, ENTER_ON_A_CHOICE if self.choices else "")
 
 
 def predict(

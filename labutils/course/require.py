@@ -32,7 +32,7 @@ def memory(*rows: Row) -> None:
             raise Undecided(
                 NOT_TESTABLE,
                 f"The data{size} may still be partly cached, so this is not yet a test of memory. "
-                "A budget with more memory, at least four times the caches, would reach it.",
+                "That takes four times the caches: a larger size, or a budget with more memory.",
             )
 
 

@@ -14,13 +14,20 @@ _WHEN_REOPENED = """<style>
   font: italic var(--jp-content-font-size1) var(--jp-content-font-family);
 }
 </style>"""
+# Radio buttons do not report keys to the kernel.
+ENTER_ON_A_CHOICE = """<script>
+document.removeEventListener("keydown", window.labutilsEnter, true);
+window.labutilsEnter = ({key, target}) => key === "Enter" && target.type === "radio"
+  && target.closest(".labutils-entry")?.querySelector("button").click();
+document.addEventListener("keydown", window.labutilsEnter, true);
+</script>"""
 
 
-def show_controls(controls: Any, stand_in: str) -> None:
+def show_controls(controls: Any, stand_in: str, script: str = "") -> None:
     """Display a widget, with words for the readers whose page cannot run one."""
     from IPython.display import display
 
-    display({"text/html": _WHEN_REOPENED, "text/plain": ""}, raw=True)
+    display({"text/html": _WHEN_REOPENED + script, "text/plain": ""}, raw=True)
     words = {"text/plain": stand_in, "text/html": f"<em>{html.escape(stand_in)}</em>"}
     display(controls._repr_mimebundle_() | words, raw=True)
 
@@ -35,6 +42,7 @@ def entry_with_button(entry: Any, label: str, accept: Callable[[Any, bool], obje
 
     button, complaint = Button(description=label, layout={"flex": "none"}), HTML()
     box = HBox([entry, button, complaint], layout={"flex_flow": "row wrap"})
+    box.add_class("labutils-entry")
     awaits_text = False
 
     def submit(_: object = None) -> None:
