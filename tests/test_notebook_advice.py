@@ -200,6 +200,8 @@ def test_exploring_keeps_the_lessons_results_and_is_handed_in_beside_them(lesson
 
 def test_the_lessons_cells_take_over_from_earlier_exploring(lesson):
     notebook = lesson_02(lesson)
+    notebook.run(0, ("as lab", "as lab\nlab.use(turns=False)"))
+    notebook.run("02-streaming-gain", ("None,\n)", "None,\n)\ngain_guess.commit(2)"))
     explore_02(notebook, IN_L1)
     assert state.recall("findings", "02-write-allocate")["outcome"] == "not testable here"
     explore_02(notebook, ("kinds = ", "# back again\nkinds  =  "))

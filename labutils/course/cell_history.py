@@ -3,6 +3,7 @@
 import ast
 import contextlib
 import functools
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ from labutils.errors import InputError
 from labutils.store import cell_runs
 
 _READERS_KERNELS = ("mine", "own")  # the lessons ask for these to be rewritten
+# Imports, whose addresses differ by release, settings and committed answers.
+_NO_NEW_QUESTION = re.compile(r"import |from |lab\.use\(|\w+\.commit\(")
 
 
 class CellHistory:
@@ -96,8 +99,8 @@ def _printed_code() -> set[str]:
 
 
 def _code_of(cell: str) -> str:
-    """A cell without its layout, its comments and its imports, whose addresses differ by release."""
+    """A cell without its layout and comments, and without what asks no other question."""
     if not (tree := parsed(cell)):
         return cell.strip()
-    statements = [node for node in tree.body if not isinstance(node, ast.Import | ast.ImportFrom)]
-    return "\n".join(map(ast.dump, statements))
+    statements = map(ast.unparse, tree.body)
+    return "\n".join(text for text in statements if not _NO_NEW_QUESTION.match(text))
