@@ -262,3 +262,9 @@ def test_a_question_with_other_choices_is_not_marked_by_ours(work):
     guess = lab.predict("01-order", "Which?", choices=["this", "that"])
     lab.plot(orders(5), "order", "ns_per_load", prediction=guess)
     assert state.recall_all("outcomes") == []
+
+
+def test_a_changed_experiment_does_not_cost_the_reader_their_figure(work):
+    sweep = table("own_kernels", "n ns_per_call", (1, 2), (2, 4))
+    assert lab.plot(sweep, "n", "ns_per_call", prediction=lab.predict("15-as-found", "?")).data
+    assert RULES["05-rung"].result([ladder(*range(6)).head(1)]).doubt[0] == NOT_TESTABLE

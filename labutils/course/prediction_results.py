@@ -9,7 +9,7 @@ from labutils.course import require
 from labutils.course.outcomes import INCONCLUSIVE, TRY_AGAIN, Outcome, Undecided, undecided
 from labutils.course.ratios import Row, noise
 from labutils.store import cell_runs
-from labutils.store.tables import provenance
+from labutils.store.tables import as_not_recorded, provenance
 
 Ranges = Mapping[str, tuple[float, float]]  # for each choice, the values that it describes
 
@@ -43,7 +43,9 @@ class Rule:
             return None
         try:
             result = self.work_out(*(pd.concat(tables, ignore_index=True) for tables in found))
-        except Exception as error:
+        except (Undecided, LookupError, AttributeError) as error:
+            if type(error) is KeyError and not as_not_recorded(error):
+                return None  # the reader has changed the experiment to one with other columns
             result = Result(None, doubt=undecided(error))
         sources = [table for tables in found for table in tables]
         return Result(result.value, result.evidence, result.also, result.doubt, sources)

@@ -193,6 +193,7 @@ def _time_at_4_kib(patterns: pd.DataFrame) -> Result:
 @result_of("05-rung", "prefetch_ladder", is_compared=True)
 def _best_rung(ladder: pd.DataFrame) -> Result:
     rungs = ladder.set_index("rung")
+    select(ladder.iloc[1:])  # a gain takes two rungs
     errors = rungs["gb_per_s"] * rungs["spread"]
     gains, errors = (
         rungs["gb_per_s"].diff().iloc[1:],
