@@ -2,17 +2,18 @@
 SET_UP = $$(sh scripts/set_up.sh $(1))
 WORK ?= work
 
-.PHONY: lab test test-fast test-release lint check bench site
+.PHONY: lab test test-fast test-release test-mutants lint check bench site
 
 lab:
 	@python=$(call SET_UP,) && "$$python" -m labutils start "$(WORK)" $(ARGS)
 
-test test-fast test-release:
+test test-fast test-release test-mutants:
 	@python=$(call SET_UP,dev) && "$$python" -m pytest -n 2 --dist worksteal -m "$(MARKS)" $(ARGS)
 
-test: MARKS = not release
-test-fast: MARKS = not (release or lessons or browser or system or toolchains)
+test: MARKS = not (release or mutants)
+test-fast: MARKS = not (release or mutants or lessons or browser or system or toolchains)
 test-release: MARKS = release
+test-mutants: MARKS = mutants
 
 lint:
 	@python=$(call SET_UP,dev) && "$$python" -m ruff check . && "$$python" -m ruff format --check . \

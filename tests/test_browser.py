@@ -52,7 +52,7 @@ def test_a_student_works_through_a_lesson_and_hands_it_in(tmp_path):
 
         question = page.locator(f"{PANEL} .jp-CodeCell:has(.widget-text input)").first
         question.locator("input").fill("12.5")
-        question.get_by_role("button", name="Commit").click()
+        question.locator("input").press("Enter")
         page.get_by_text("You committed to 12.5").wait_for()
         browser.close_notebook(page)
 

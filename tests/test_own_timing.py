@@ -204,7 +204,8 @@ def test_plain_threads_get_cores_too():
     #define _GNU_SOURCE
     #include <assert.h>
     #include <pthread.h>
-    static void *count(void *n) { cpu_set_t s; sched_getaffinity(0, sizeof s, &s); *(int *)n = CPU_COUNT(&s); return n; }
+    static void *count(void *n) { cpu_set_t s;
+        sched_getaffinity(0, sizeof s, &s); *(int *)n = CPU_COUNT(&s); return n; }
     void f(int cores) { pthread_t t; int n; pthread_create(&t, 0, count, &n); pthread_join(t, 0); assert(n == cores); }
     """
     assert lab.compile(source, "-pthread").f.time(cores)["threads"].item() == cores

@@ -74,6 +74,10 @@ try:
     lab.compile("void crash(void) { *(volatile int *)8 = 1; }").crash()
 except lab.KernelError:
     facts = [t.attrs["provenance"] for t in (lab.run("latency", size="8KiB"), k.job.time(job))]
+k = lab.compile("struct p { double x; }; int calls; double get(struct p *p) { calls++; return p->x; }")
+assert k.get(np.array([(2.5,)], [("x", "f8")])) == k.get({"x": 2.5}) == 2.5 and k.calls == 2
+both = {"C": k.get, "Python": lambda p: p["x"]}
+facts += [lab.sweep(both, lambda: ({"x": 1},), reference=both["Python"]).attrs["provenance"]]
 machine = lab.this_machine()
 assert not machine.login_node and machine.usable_cpus == 1
 assert {(f["slurm_job"], f["host"]) for f in facts} == {(str(job[0]), machine.host)}

@@ -19,4 +19,4 @@ def test_a_slurm_worker_outlives_an_unforeseen_error():
         for request in requests:
             print(json.dumps({"request": request, "settings": {}}), file=worker.stdin, flush=True)
             replies.append(json.loads(next(lines)))
-    assert "TypeError" in replies[0]["message"] and "machine" in replies[1]["result"]
+    assert "KeyError" in replies[0]["message"] and "machine" in replies[1]["result"]

@@ -19,17 +19,3 @@ void locate_team(long *cpu, long *allowed, int threads)
         allowed[thread] = CPU_COUNT_S(sizeof mask, mask);
     }
 }
-
-/* Keeps the calling thread, and those that it starts, to these CPUs. */
-void allow_cpus(const long *cpus, long count)
-{
-    cpu_set_t mask[8] = {0};
-    for (long i = 0; i < count; i++)
-        CPU_SET_S(cpus[i], sizeof mask, mask);
-    sched_setaffinity(0, sizeof mask, mask);
-}
-
-#ifdef _OPENMP
-#include <omp.h>
-void set_team_size(int threads) { omp_set_num_threads(threads); }
-#endif

@@ -20,7 +20,7 @@ class Teams:
         # OpenMP gets a place on every core, because a num_threads clause overrides our size.
         self.cpus = bench.best_cores(max(bench.all_threads, *sizes))
         flags = start_openmp(bench, self.cpus, stack="1M")[0] if "openmp" in kinds else ()
-        self._steering = bench.build("harness/whereabouts.c", flags)
+        self._steering = bench.build("harness/steering.c", flags)
         self._listed = bench.upload(np.array(self.cpus), None)
         bench.use_cpus(self.cpus[: max(sizes)])
 

@@ -13,6 +13,7 @@ import pandas as pd
 from labutils import places
 from labutils.errors import ArgumentError, InputError, Unavailable
 from labutils.measure.arguments import Arguments
+from labutils.measure.arrays import Array as Array  # its released address
 from labutils.measure.arrays import largest_integer
 from labutils.measure.bench import MAX_POINTS
 from labutils.measure.counters import RATIOS, chosen_events

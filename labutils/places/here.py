@@ -21,10 +21,7 @@ def _machine() -> dict[str, Any]:
 
 
 C_TASKS = {**c_tasks.TASKS, "trials": trials.run_trials}  # they need a compiler, and time nothing
-TASKS: dict[str, Callable[..., dict[str, Any]]] = {
-    "machine": _machine,
-    **C_TASKS,
-}  # besides "experiment"
+TASKS: dict[str, Callable[..., dict[str, Any]]] = {"machine": _machine, **C_TASKS}
 
 
 def serve(request: Request, progress: Progress) -> dict[str, Any]:

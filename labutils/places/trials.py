@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from labutils import errors
+from labutils.measure.arrays import Array
 from labutils.measure.workspace import Workspace
 from labutils.native import build, compiler
 from labutils.native.calls import Buffer
@@ -38,16 +39,8 @@ _HOOK_FLAGS = {
 
 
 def made(argument: Any, position: int) -> Any:
-    """An argument as the function gets it. A large array travels as its length, type and fill."""
-    if not isinstance(argument, dict):
-        return argument
-    length, dtype = argument["length"], np.dtype(argument["dtype"])
-    if argument["fill"] not in (None, "varied"):
-        return np.full(length, argument["fill"], dtype)
-    steps = np.random.default_rng(position).integers(1024, 2048, length, "uint16")
-    return (
-        np.divide(steps, 1024, dtype=dtype) if dtype.kind in "fc" else (1 + steps % 2).astype(dtype)
-    )
+    """An argument as the function gets it. A large array travels as the fields of its `Array`."""
+    return Array(**argument).example(position) if isinstance(argument, dict) else argument
 
 
 def run_trials(
@@ -59,7 +52,7 @@ def run_trials(
     position of the array whose accesses are `logged`. Only arrays at `writable` positions may change.
     """
     answer: dict[str, Any] = {"runs": [], "written": [], "failure": None}
-    own, watched = _build(code), _build(code, _watch_flags(code["flags"]))
+    own, watched = (build.build_described(code, f) for f in ((), _watch_flags(code["flags"])))
     with Workspace() as workspace:
         watcher = _Watcher(workspace)
         functions = [getattr(workspace.load(b), code["function"]) for b in (watched, own)]
@@ -71,10 +64,6 @@ def run_trials(
             answer["runs"].append(run)
             answer["written"].append(written)
     return answer
-
-
-def _build(code: dict[str, Any], further_flags: Sequence[str] = ()) -> build.Library:
-    return build.build(code["source"], [*code["flags"], *further_flags])
 
 
 def _watch_flags(own_flags: Sequence[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,8 @@ from labutils.course.exercises.observations import Case, Observation, Run, Use
 from labutils.measure.arrays import Array
 from labutils.measure.validation import require_close
 from labutils.native.signatures import Parameter, Signature
-from labutils.own_code.kernel import CFunction
+from labutils.own_code.function import CFunction
+from labutils.own_code.packing import Packed
 from labutils.places.request import Request
 from labutils.places.trials import made
 from labutils.store import tables
@@ -76,13 +77,9 @@ class Attempt:
 
     def _values(self, case: Case) -> list[Any]:
         """The arguments as a request carries them."""
-        values = []
-        for parameter, value in zip(self.starter.parameters, case, strict=True):
-            if isinstance(value, Array):
-                dtype = np.dtype(value.dtype or parameter.dtype.replace("void", "float64")).name
-                value = {"length": value.count, "fill": value.fill, "dtype": dtype}
-            values.append(value if isinstance(value, np.ndarray) else tables.plain(value))
-        return values
+        typed = Packed(self.starter, case).typed
+        fields = (asdict(value) if isinstance(value, Array) else value for value in typed)
+        return [value if isinstance(value, np.ndarray) else tables.plain(value) for value in fields]
 
     def _faults(self, trials: Sequence[_Trial], limit_s: float) -> Iterator[Mark]:
         if not trials:
@@ -207,7 +204,8 @@ class Attempt:
 def _can_stand_for(mine: Parameter, wanted: Parameter) -> bool:
     if not wanted.is_array and wanted.dtype in _INDEX_TYPES:  # int or size_t for a long is no fault
         return not mine.is_array and mine.dtype in _INDEX_TYPES
-    return (mine.is_array, mine.dtype) == (wanted.is_array, wanted.dtype)
+    is_alike = (mine.is_array, mine.dtype) == (wanted.is_array, wanted.dtype)
+    return is_alike and mine.is_row_table == wanted.is_row_table
 
 
 def advice_for(error: errors.LabError) -> str:

@@ -1,10 +1,8 @@
 """The kinds of exercise, and how each judges an attempt."""
 
-import inspect
 import math
 import re
 import shlex
-import textwrap
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -29,6 +27,7 @@ from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
 from labutils.native.source import code_only
 from labutils.own_code import kernel, timing
+from labutils.own_code.compiled import source_of
 
 _MAX_ANSWER_CHARACTERS = 20_000
 _AGREES = "It agrees with the reference on every test."
@@ -115,7 +114,7 @@ class PythonExercise(Exercise):
     def judge(self, attempt: Any) -> Mark:
         if not callable(attempt):
             return Mark(WRONG, "Pass the function itself, without brackets after its name.")
-        text = _source_of(attempt)
+        text = source_of(attempt)
         for number, case in enumerate(self.cases()):
             mine, theirs = deepcopy(case), deepcopy(case)
             expected = self.reference(*theirs)
@@ -146,7 +145,7 @@ class PythonExercise(Exercise):
         require_close("the result", got, expected, self.rtol)
 
     def solution_code(self) -> str:
-        return _source_of(self.reference)
+        return source_of(self.reference)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +190,8 @@ class CodeExercise(Exercise):
         try:
             mine = attempt[self.function] if isinstance(attempt, kernel.Kernel) else attempt
         except KeyError:
+            mine = None
+        if not isinstance(mine, kernel.CFunction):
             return Mark(WRONG, f"Keep the function's name: `{self.function}`.", text)
         try:
             mark = self.fault_in(mine) or self._judge_speed(mine)
@@ -202,16 +203,17 @@ class CodeExercise(Exercise):
 
     def fault_in(self, mine: kernel.CFunction) -> Mark | None:
         """All of the judgement that takes no timing. None if it finds nothing."""
-        starter = kernel.compile(self.starter_code(), self.flags)[self.function].signature
+        starter = kernel.shipped(f"{self.file}_starter.c", self.flags)[self.function].signature
         attempt = Attempt(mine, starter, self.reference, self.rtol)
         return attempt.fault(self.cases(), self.timed() if self.timed else None, self.observations)
 
     def _judge_speed(self, mine: kernel.CFunction) -> Mark:
         if self.timed is None:
             return Mark(SOLVED, _AGREES)
-        ours = kernel.compile(self.solution_code(), self.flags)[self.function]
+        ours = kernel.shipped(f"{self.file}_solution.c", self.flags)[self.function]
         try:
-            table = timing.sweep({"yours": mine, "solution": ours}, self.timed, fresh=True)
+            both = {"yours": mine, "solution": ours}
+            table = timing.sweep(both, self.timed, threads=1, fresh=True)
         except Unavailable:  # C that a recording lacks is still called here, but never timed
             return Mark(INCONCLUSIVE, "It is right. Its speed cannot be measured from a recording.")
         yours, best = table.iloc[0], table.iloc[1]
@@ -236,13 +238,6 @@ def _is_number(value: Any) -> bool:
         return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
     except OverflowError:  # an int beyond any float
         return False
-
-
-def _source_of(function: Any) -> str:
-    try:
-        return textwrap.dedent(inspect.getsource(getattr(function, "py_func", function)))
-    except (OSError, TypeError):
-        return repr(function)
 
 
 def _same(one: Any, other: Any) -> bool:
