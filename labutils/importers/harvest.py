@@ -29,11 +29,16 @@ class LatencySeries:
 class Harvest:
     runs: list[BandwidthRun] = field(default_factory=list)
     series: list[LatencySeries] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
-    failures: list[str] = field(default_factory=list)
+    notes: list[tuple[int, str]] = field(default_factory=list)
+    failures: list[int] = field(default_factory=list)
 
     def note(self, line: Line, message: str) -> None:
-        self.notes.append(f"line {line.number}: {message}")
+        self.notes.append((line.number, message))
+
+    def note_unread(self, line: Line, example: str) -> None:
+        self.note(
+            line, f"left out {line.text[:60]!r}; if it is a result, write it like {example!r}"
+        )
 
     def note_cut_off(self, line: Line) -> None:
         self.note(line, f"left out {line.text[:60]!r}, since the file is cut off there")

@@ -1,5 +1,6 @@
 """lmbench's lat_mem_rd: series of (MiB, ns) pairs, alone or inside a full lmbench report."""
 
+import math
 import re
 
 from labutils.importers.harvest import Harvest, LatencySeries
@@ -19,6 +20,10 @@ _SEPARATOR = re.compile(r",? |[;|]|(?<=\.\d{5}),")
 _SIZE_AS_PRINTED = re.compile(r"\d{1,9}[.,]\d{5}")
 _SIZE_RETYPED = re.compile(r"\d{1,9}(?:[.,]\d{1,12})?(?:[eE]-\d\d?)?")
 _ALL_DECIMALS = re.compile(r"[.,]\d{3}$")
+_POINT_ANYWHERE = re.compile(r"(?<![\d.,])\d{1,9}[.,]\d{5}[^\d.]{1,9}\d{1,9}[.,]\d{3}(?![\d.])")
+_NUMBER = re.compile(r"\d{1,12}(?:[.,]\d{1,12})?")
+_MAX_LETTERS_IN_A_POINT = 8  # its units, or a slip of the finger
+_EXAMPLE = "0.00049 1.250"
 
 
 def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
@@ -26,6 +31,7 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
     found: list[LatencySeries] = []
     random_order = False
     uninterrupted = False  # nothing but points since the last stride line
+    in_series = False  # no other block of the report has begun since its last point
     last_size_bytes = 0
     for line in lines:
         if title := _TITLE.match(line.text):
@@ -33,6 +39,7 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
         elif stride := _STRIDE.match(line.text):
             found.append(LatencySeries(line.number, int(stride[1]), random_order))
             random_order, uninterrupted, last_size_bytes = False, True, 0
+            in_series = True
         elif fields := _point_fields(line, uninterrupted):
             size_mib = parse_number(fields[0], line, neighbours=fields[1:])
             size_bytes = _true_size_bytes(size_mib)
@@ -41,13 +48,21 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
             if size_bytes == 0 or not (as_printed or (uninterrupted and not restarts)):
                 if uninterrupted:
                     harvest.note(line, f"left out {line.text[:60]!r}: the size is out of order")
+                else:
+                    harvest.note_unread(line, _EXAMPLE)
                 continue
             if restarts:
                 found.append(LatencySeries(line.number, None))
-            last_size_bytes = size_bytes
+            last_size_bytes, in_series = size_bytes, True
             if ns_per_load := _ns_per_load(fields, line, harvest):
                 found[-1].ns_by_size_bytes[size_bytes] = ns_per_load
         else:
+            size_mib = _rough_size_mib(line) if in_series else math.nan
+            if size_mib * MIB <= last_size_bytes and not uninterrupted:
+                in_series = False
+            elif not math.isnan(size_mib) or _POINT_ANYWHERE.search(line.text):
+                harvest.note_unread(line, _EXAMPLE)
+                continue
             uninterrupted = False
     for series in found:
         points = len(series.ns_by_size_bytes)
@@ -55,7 +70,17 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
             harvest.series.append(series)
         elif points:
             note = "left out a series too short to recognise; put its 'stride=' line above it"
-            harvest.notes.append(f"line {series.line_number}: {note}")
+            harvest.notes.append((series.line_number, note))
+
+
+def _rough_size_mib(line: Line) -> float:
+    """The first number of a line that may be a point in a form that we cannot read, or else NaN."""
+    numbers = _NUMBER.findall(line.text)
+    is_pair = len(numbers) > 1 and not all(map(str.isdigit, numbers[:2]))
+    is_terse = sum(map(str.isalpha, line.text)) <= _MAX_LETTERS_IN_A_POINT and ":" not in line.text
+    if numbers and (_SIZE_AS_PRINTED.match(line.text) or (is_pair and is_terse)):
+        return float(numbers[0].replace(",", "."))
+    return math.nan
 
 
 def _point_fields(line: Line, uninterrupted: bool) -> list[str]:

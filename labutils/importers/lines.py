@@ -30,6 +30,12 @@ _PREFIX_FORMS = (
 )
 _PREFIX = re.compile("|".join(_PREFIX_FORMS))
 _MAX_PREFIXES = 8
+# What follows a kernel's name, which may look like a host's: "daxpy: 2100.0 0.046 0.045 0.047".
+_BARE_RESULTS = re.compile(r"(?: (?:[\d.,]+|-)){4,}")
+# Markdown's emphasis, and HTML's and forums' tags. Fortran's overflow is a longer row of stars.
+_EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|__?|`)(?=\S)([^*_`]+)(?<=\S)\1(?![\w*])")
+_TAG = re.compile(r"[<\[]/?(?:b|i|u|em|strong|mark|code|pre|tt|br ?/?)[>\]]", re.I)
+_TOOLS_WORD = re.compile(r"Triad|SAXPYing|MByte/s|stride=|\d\.\d{5} +\d+\.\d{3}\b", re.I)
 
 
 class Line(NamedTuple):
@@ -41,11 +47,24 @@ class Line(NamedTuple):
         return InputError(f"line {self.number}: {message}")
 
 
+def overlong_results(raw_lines: list[str]) -> list[int]:
+    """The numbers of the lines that are too long to read, and yet seem to hold results."""
+    return [
+        number
+        for number, raw in enumerate(undo_quoted_printable(raw_lines), start=1)
+        if _is_overlong(raw) and _TOOLS_WORD.search(raw)
+    ]
+
+
+def _is_overlong(raw: str) -> bool:
+    return len(raw) > MAX_LINE_CHARACTERS
+
+
 def lines_by_writer(raw_lines: list[str]) -> list[list[Line]]:
     """Clean lines, apart for each rank or host, since their output interleaves."""
     labelled = []
     for number, raw in enumerate(undo_quoted_printable(raw_lines), start=1):
-        if len(raw) <= MAX_LINE_CHARACTERS:
+        if not _is_overlong(raw):
             writer, text = _split_prefix(_plain(raw))
             if text:
                 maybe_cut = number == len(raw_lines) and not raw[-1].isspace()
@@ -62,6 +81,7 @@ def _plain(raw: str) -> str:
     # Digits on both sides of a hole in the file must not pass for one number.
     marked = _HOLE_IN_NUMBER.sub("?", raw) if "\0" in raw else raw
     visible = _INVISIBLE.sub("", marked).replace("&nbsp;", " ").replace("&gt;", ">")
+    visible = _EMPHASIS.sub(r"\2", _TAG.sub("", visible))
     return " ".join(unicodedata.normalize("NFKC", visible).split())
 
 
@@ -69,6 +89,8 @@ def _split_prefix(text: str) -> tuple[str, str]:
     writer = ""
     for _ in range(_MAX_PREFIXES):
         if not (prefix := _PREFIX.match(text)):
+            break
+        if prefix["host"] and text[0].isalpha() and _BARE_RESULTS.fullmatch(text, prefix.end()):
             break
         writer = writer or prefix["rank"] or prefix["host"] or ""
         text = text[prefix.end() :].lstrip()

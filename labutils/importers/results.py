@@ -15,7 +15,7 @@ from labutils.importers.files import read_text_lines
 from labutils.importers.harvest import Harvest
 from labutils.importers.lat_mem_rd import read_lat_mem_rd
 from labutils.importers.likwid import read_likwid
-from labutils.importers.lines import lines_by_writer
+from labutils.importers.lines import lines_by_writer, overlong_results
 from labutils.importers.stream import read_stream
 from labutils.store.tables import labelled
 
@@ -37,7 +37,9 @@ def import_results(path: str | os.PathLike[str]) -> pd.DataFrame:
     """
     file = Path(os.path.expanduser(path))
     harvest = Harvest()
-    writers = lines_by_writer(read_text_lines(file))
+    writers = lines_by_writer(raw_lines := read_text_lines(file))
+    too_long = "left out a line that is too long to read; give each result a line of its own"
+    harvest.notes += [(number, too_long) for number in overlong_results(raw_lines)]
     try:
         for lines, read in product(writers, (read_stream, read_likwid, read_lat_mem_rd)):
             read(lines, harvest)
@@ -51,7 +53,7 @@ def import_results(path: str | os.PathLike[str]) -> pd.DataFrame:
         )
         raise InputError(f"{file} has no usable number: {reason}.")
     if harvest.failures:
-        failure = f"{file.name}: STREAM failed validation ({_summary(harvest.failures)})."
+        failure = f"{file.name}: STREAM failed validation ({_line_numbers(harvest.failures)})."
         advice = "Do not trust the rows where validated is False."
         warnings.warn(f"{failure} {advice}", ImportedResultWarning, stacklevel=2)
     if harvest.notes:
@@ -88,6 +90,22 @@ def _to_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     return table
 
 
-def _summary(notes: list[str]) -> str:
-    hidden = len(notes) - _MAX_NOTES_SHOWN
-    return "; ".join(notes[:_MAX_NOTES_SHOWN]) + (f"; and {hidden} more" if hidden > 0 else "")
+def _summary(notes: list[tuple[int, str]]) -> str:
+    """The first notes in full, and the lines of all the others."""
+    notes = sorted(notes)
+    parts = [f"line {number}: {message}" for number, message in notes[:_MAX_NOTES_SHOWN]]
+    if others := [number for number, _ in notes[_MAX_NOTES_SHOWN:]]:
+        parts.append(f"and {len(others)} more, on {_line_numbers(others)}")
+    return "; ".join(parts)
+
+
+def _line_numbers(numbers: list[int]) -> str:
+    """As in "lines 3, 7-9"."""
+    spans: list[list[int]] = []
+    for number in sorted(set(numbers)):
+        if spans and spans[-1][1] == number - 1:
+            spans[-1][1] = number
+        else:
+            spans.append([number, number])
+    listed = ", ".join(str(first) if first == last else f"{first}-{last}" for first, last in spans)
+    return f"line {listed}" if len(set(numbers)) == 1 else f"lines {listed}"

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from labutils.importers import quantities
 from labutils.importers.harvest import BandwidthRun, Harvest
@@ -17,6 +18,11 @@ _DEFAULT_ELEMENT_BYTES = 8
 _OTHER_WORDS = "function|validat|stream|bytes per|array size|across|number of"
 _KEYWORDS = re.compile("|".join([*_ARRAYS_BY_KERNEL, _OTHER_WORDS]))
 _ROW = re.compile(rf"\b({'|'.join(_ARRAYS_BY_KERNEL)}) ?:(.*)", re.I)
+# Within a table a kernel may have any name, and a bar or a space may stand in for its colon.
+_ANY_ROW = re.compile(r"\W{0,9}(\w[^:|;,]{0,40}?)\"?(?: ?[:|;,]| (?=\d+[.,]\d))(.*)")
+_DECIMAL = re.compile(r"\d[.,]\d")
+_GAPS = ("-", "--", "–", "—", "n/a", "na")
+_EXAMPLE = "Triad: 12345.6 0.019 0.018 0.020"
 _HEADER = re.compile(r"\bFunction\b.{0,40}(?:Rate|/s|time)", re.I)
 _UNIT = re.compile(RATE_UNIT, re.I)
 _BEFORE_GLUED_UNIT = re.compile(r"(?<=\d)(?=[KMGTk]i?[Bb])")  # as in 12.5GB/s
@@ -34,6 +40,12 @@ _SETTING = re.compile(
 )
 
 
+class _Row(NamedTuple):
+    kernel: str
+    fields: list[str]  # the rate first
+    unit: str | None
+
+
 @dataclass
 class _Report:
     """One run, as far as it has been read."""
@@ -41,6 +53,7 @@ class _Report:
     settings: dict[str, int] = field(default_factory=dict)
     header: Line = Line(0, "", maybe_cut=False)  # empty until one is read
     in_table: bool = False
+    past_rows: bool = False  # a rule, or other programs' output, has followed the table's rows
     kernels_seen: set[str] = field(default_factory=set)
     run: BandwidthRun | None = None
 
@@ -53,7 +66,7 @@ class _Report:
         rank_by_rank = self.settings.get("elements", 0) * self.settings.get("ranks", 1)
         elements = self.settings.get("all_ranks_elements") or rank_by_rank
         element_bytes = self.settings.get("element_bytes", _DEFAULT_ELEMENT_BYTES)
-        size_bytes = elements * element_bytes * _ARRAYS_BY_KERNEL[kernel]
+        size_bytes = elements * element_bytes * _ARRAYS_BY_KERNEL.get(kernel, 0)
         return size_bytes if 0 < size_bytes < 2**63 else None
 
 
@@ -61,18 +74,15 @@ def read_stream(lines: list[Line], harvest: Harvest) -> None:
     """Add every STREAM run in the lines to the harvest."""
     report = _Report()
     for line in lines:
-        if not _KEYWORDS.search(line.text.lower()):
+        if not report.in_table and not _KEYWORDS.search(line.text.lower()):
             continue
-        if row := _ROW.search(line.text):
-            kernel, rest = row[1].lower(), _BEFORE_GLUED_UNIT.sub(" ", row[2])
-            fields = re.sub(r"[|;]|, ", " ", _UNIT.sub(" ", rest)).split()
-            own_unit = _UNIT.search(rest)
-            if _is_result(fields, report, has_unit=bool(own_unit)):
-                if kernel in report.kernels_seen:
-                    report = _Report(header=report.header, in_table=report.in_table)
-                report.kernels_seen.add(kernel)
-                _add_rate(kernel, fields, own_unit[0] if own_unit else None, line, report, harvest)
-        elif _HEADER.search(line.text):
+        if row := _result_row(line, report):
+            if row.kernel in report.kernels_seen:
+                report = _Report(header=report.header, in_table=report.in_table)
+            report.kernels_seen.add(row.kernel)
+            report.past_rows = False
+            _add_rate(row, line, report, harvest)
+        elif _HEADER.search(line.text) and not _ROW.search(line.text):
             report = _Report() if report.kernels_seen else report
             report.header, report.in_table = line, True
         elif verdict := _VERDICT.search(line.text):
@@ -83,24 +93,76 @@ def read_stream(lines: list[Line], harvest: Harvest) -> None:
             if report.kernels_seen or (name in report.settings and name != "threads"):
                 report = _Report()
             report.settings[name] = 1 if name == "banner" else parse_count(setting[name])
+        elif _may_be_result(line, report):
+            harvest.note_unread(line, _EXAMPLE)
+        elif report.kernels_seen:
+            report.past_rows = True
     if "elements" in report.settings and not report.kernels_seen:
         harvest.note(lines[-1], "the last STREAM run is cut off before its results")
 
 
-def _is_result(fields: list[str], report: _Report, has_unit: bool) -> bool:
+def _split_row(kernel: str, rest: str) -> _Row:
+    rest = _BEFORE_GLUED_UNIT.sub(" ", rest)
+    fields = re.sub(r"[|;]|, ", " ", _UNIT.sub(" ", rest)).split()
+    fields[1:] = [field for field in fields[1:] if field.lower() not in _GAPS]
+    unit = _UNIT.search(rest)
+    return _Row(kernel.lower(), fields, unit[0] if unit else None)
+
+
+def _result_row(line: Line, report: _Report) -> _Row | None:
+    """The line as a kernel's result, if it is one."""
+    if row := _table_row(line, report):
+        return row
+    if known := _ROW.search(line.text):
+        row = _split_row(known[1], known[2])
+        return row if _is_result(row, report) else None
+    return None
+
+
+def _table_row(line: Line, report: _Report) -> _Row | None:
+    """A whole row under STREAM's header, by any name: its rate, and last its three times."""
+    if not report.in_table or not re.search("rate|time", report.header.text, re.I):
+        return None
+    # Whatever stands before "Function", such as a line number, stands before each row too.
+    margin = report.header.text.lower().partition("function")[0].split()
+    text = line.text.split(" ", sum(bool(re.search(r"\w", word)) for word in margin))[-1]
+    if not (match := _ANY_ROW.fullmatch(text)):
+        return None
+    row = _split_row(match[1], match[2])
+    if len(row.fields) < 4 or not all(map(is_number, row.fields)):
+        return None
+    return None if report.past_rows and row.kernel not in _ARRAYS_BY_KERNEL else row
+
+
+def _is_result(row: _Row, report: _Report) -> bool:
     """Tells a result from a job script's "Copy: 3 files"."""
+    fields = row.fields
     if not fields:
         return False
     if len(fields) >= 3 and all(map(is_number, fields[1:3])):
         return True
-    if has_unit:
+    if row.unit:
         return is_number(fields[0]) and all(map(is_number, fields[1:2]))
     return report.in_table and all(map(is_number, fields[:2]))
 
 
-def _add_rate(
-    kernel: str, fields: list[str], unit: str | None, line: Line, report: _Report, harvest: Harvest
-) -> None:
+def _may_be_result(line: Line, report: _Report) -> bool:
+    """Whether a line that was not read should be named, since it may hold a rate."""
+    in_rows = report.in_table and not report.past_rows
+    if known := _ROW.search(line.text):
+        return in_rows or bool(_DECIMAL.search(known[2]))
+    if not (match := _ANY_ROW.fullmatch(line.text)):
+        return False
+    decimals = len(_DECIMAL.findall(match[2]))
+    if match[1].lower() in _ARRAYS_BY_KERNEL:
+        return in_rows or decimals > 0
+    return report.in_table and decimals >= (1 if in_rows else 4)
+
+
+def _add_rate(row: _Row, line: Line, report: _Report, harvest: Harvest) -> None:
+    kernel, fields, unit = row
+    if any(":" in field for field in fields[1:]) and _ANY_ROW.search(" ".join(fields[1:])):
+        harvest.note(line, "left out all but the line's first kernel; give each its own line")
     if line.maybe_cut and len(fields) == 1 and not unit:
         harvest.note_cut_off(line)
         return
@@ -123,6 +185,8 @@ def _add_rate(
 
 def _header_unit(header: Line) -> str | None:
     if unit := _UNIT.search(header.text):
+        if re.search(r"function.*(?:time|flop|size)", header.text[: unit.start()], re.I):
+            raise header.error(f"{unit[0]} is not the first column. Move it next to the names.")
         return unit[0]
     if unknown := re.search(r"\b\w+/\w+", header.text):
         remedy = "Convert the rates to one like MB/s, MiB/s or GB/s."
@@ -137,4 +201,4 @@ def _apply_verdict(failed: bool, line: Line, report: _Report, harvest: Harvest) 
     elif report.run.validated is not False:
         report.run.validated = not failed
         if failed:
-            harvest.failures.append(f"line {line.number}")
+            harvest.failures.append(line.number)
