@@ -3,6 +3,7 @@
 import difflib
 import functools
 import os
+import re
 import sys
 import tomllib
 from configparser import ConfigParser
@@ -15,6 +16,7 @@ from labutils.text import decode
 from labutils.units import parse_size
 
 CHOICES = {"budget": ("quick", "class", "normal"), "where": ("auto", "here", "slurm", "recording")}
+_PATHS = ("cache_dir", "work_dir", "turns_dir", "recording", "record_to")
 
 
 @dataclass(frozen=True)
@@ -57,19 +59,48 @@ def settings_file() -> Path | None:
     return next((path for path in usual if path.is_file()), None)
 
 
-def current() -> Settings:
-    """The settings in force now."""
-    values = _read_file(path) if (path := settings_file()) else {}
+def class_values() -> dict[str, Any]:
+    """What the class's file sets."""
+    return _read_file(path) if (path := settings_file()) else {}
+
+
+def personal_values() -> dict[str, Any]:
+    """What variables and `lab.use` set."""
+    values = {}
     for name in _DEFAULTS:
         variable = f"LABUTILS_{name.upper()}"
         if text := os.environ.get(variable):
             values[name] = _convert(name, text, variable)
-    return Settings(**values | _overrides)
+    return values | _overrides
+
+
+def current() -> Settings:
+    """The settings in force now."""
+    return Settings(**class_values() | personal_values())
 
 
 def use(**changes: Any) -> None:
-    """Change settings for this notebook, as in `lab.use(where="slurm", slurm_time="20")`."""
-    _overrides.update({name: _convert(name, value, "lab.use") for name, value in changes.items()})
+    """Change settings for this notebook, as in `lab.use(where="slurm")`. None undoes a change."""
+    undone = [name for name, value in changes.items() if value is None and name in _DEFAULTS]
+    values = {
+        name: _convert(name, changes[name], "lab.use") for name in changes if name not in undone
+    }
+    if values.get("work_dir"):  # so that a later %cd does not move it
+        values["work_dir"] = str(expanded("work_dir", values["work_dir"]).absolute())
+    _overrides.update(values)
+    for name in undone:
+        _overrides.pop(name, None)
+
+
+def expanded(name: str, text: str) -> Path:
+    """A setting's folder, with ~ and variables such as $USER replaced."""
+    path = Path(os.path.expanduser(os.path.expandvars(text)))
+    if (unknown := re.search(r"^~[^/]*|\$\{?[A-Za-z_]\w*\}?", str(path))) and not path.is_dir():
+        raise InputError(
+            f"{name} is {text!r}, but {unknown[0]} is not set here, so everyone would share one "
+            "folder. Set it, or write the path without it."
+        )
+    return path
 
 
 def _read_file(path: Path) -> dict[str, Any]:
@@ -81,7 +112,7 @@ def _read_file(path: Path) -> dict[str, Any]:
     return {name: _convert(name, value, str(path)) for name, value in table.items()}
 
 
-def _convert(name: str, value: object, source: str) -> Any:
+def _convert(name: str, value: Any, source: str) -> Any:
     if name not in _DEFAULTS:
         near = difflib.get_close_matches(name, _DEFAULTS, n=1) or list(_DEFAULTS)
         raise InputError(f"{source}: there is no setting {name!r}. Try {', '.join(near)}.")
@@ -101,6 +132,11 @@ def _convert(name: str, value: object, source: str) -> Any:
             if not 0 <= (number := type(default)(text)) < 1e9:
                 raise ValueError(text)
             return number
-    except (KeyError, ValueError):
+        wanted = "a path in quotes" if name in _PATHS else "text in quotes"
+        if isinstance(value, bool | bytes | list | tuple | set | dict):
+            raise ValueError(text)
+        if name in _PATHS:
+            return os.fspath(value).strip()
+    except (KeyError, TypeError, ValueError):
         raise InputError(f"{source}: {name} is {value!r}, but should be {wanted}.") from None
     return text

@@ -8,11 +8,21 @@ from pathlib import Path
 
 from labutils import settings
 from labutils.cli._output import print_wrapped
-from labutils.course import findings
+from labutils.course import catalogue, findings
 from labutils.teaching.lesson_runs import LessonRun, run_lesson
+from labutils.teaching.scratch_copies import ScratchCopies
 
 HELP = "numbers, notebooks or folders (default: the whole course)"
 _OUTCOMES = (findings.SHOWS, findings.ABSENT, findings.INCONCLUSIVE, findings.NOT_TESTABLE)
+
+
+def choose(names: Sequence[str]) -> list[Path]:
+    """The lessons that these names mean. Says which notebooks of a named folder are not among them."""
+    chosen = catalogue.choose(names)
+    for folder in filter(Path.is_dir, map(Path, names)):
+        for path in sorted(set(folder.glob("*.ipynb")) - {*chosen, folder / catalogue.CONTENTS}):
+            print(f"Not run: {path}, which is not named like 03_name.ipynb. Give it by its path.")
+    return chosen
 
 
 def run_all(paths: Sequence[Path], variables: Mapping[str, str]) -> list[LessonRun]:
@@ -21,15 +31,18 @@ def run_all(paths: Sequence[Path], variables: Mapping[str, str]) -> list[LessonR
     files = {"LABUTILS_SETTINGS": class_file, "LABUTILS_RECORDING": recording}
     absolute = {name: abspath(file) for name, file in files.items() if file and exists(file)}
     runs = []
-    for path in paths:
-        print(f"{path.stem} ... ", end="", flush=True)
-        run = run_lesson(path, {**absolute, **variables})
-        skipped = f", {len(run.kept['skipped'])} cells skipped" if run.kept["skipped"] else ""
-        status = "passed" if run.passed else "FAILED"
-        print(f"{status} in {run.seconds:.0f} s ({run.exclusive_s:.1f} s exclusive){skipped}")
-        if not run.passed:
-            print(run.log, file=sys.stderr)
-        runs.append(run)
+    with ScratchCopies() as copies:
+        for path in paths:
+            print(f"{path.stem} ... ", end="", flush=True)
+            run = run_lesson(path, {**absolute, **variables}, copies)
+            skipped = f", {len(run.skipped)} cells skipped" if run.skipped else ""
+            status = "passed" if run.passed else "FAILED"
+            print(f"{status} in {run.seconds:.0f} s ({run.exclusive_s:.1f} s exclusive){skipped}")
+            for reason in dict.fromkeys(run.skipped):
+                print_wrapped("    ", reason)
+            if not run.passed:
+                print(run.log, file=sys.stderr)
+            runs.append(run)
     return runs
 
 

@@ -1,20 +1,19 @@
 """Run lessons, and save their results in a recording. Its other lessons stay as they are."""
 
 import argparse
-import os
 import tempfile
 from pathlib import Path
 
 from labutils import places, settings
 from labutils.cli import _lesson_runs
-from labutils.course import catalogue
 from labutils.errors import InputError
 from labutils.places import recorder, recordings
+from labutils.store import outputs
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "file", type=Path, help=f"the recording to write, such as node{recordings.SUFFIX}"
+        "file", type=outputs.named, help=f"the recording to write, such as node{recordings.SUFFIX}"
     )
     parser.add_argument("lessons", nargs="*", metavar="LESSON", help=_lesson_runs.HELP)
     parser.add_argument(
@@ -33,14 +32,11 @@ def main(arguments: argparse.Namespace) -> int:
         raise InputError(
             f"The recording's name should end in {recordings.SUFFIX}, and {arguments.file} does not."
         )
-    if not os.access(arguments.file.parent, os.W_OK):
-        raise InputError(f"{arguments.file.parent} is not a folder that you can write to.")
+    partial = arguments.file.with_name(f"partial-{arguments.file.name}")
     # A file that cannot be merged into is refused now, not after an hour of measuring.
-    earlier = (
-        recordings.open_recording(str(arguments.file.absolute()))
-        if arguments.file.exists()
-        else None
-    )
+    _earlier(arguments.file)
+    for path in (arguments.file, partial):
+        outputs.for_document(path, "recording").check()
     with tempfile.TemporaryDirectory(prefix="labutils-record-") as folder:
         variables = {
             "LABUTILS_RECORD_TO": folder,
@@ -48,13 +44,18 @@ def main(arguments: argparse.Namespace) -> int:
             "LABUTILS_BUDGET": arguments.budget or settings.current().budget,
             "LABUTILS_FRESH": "true",
         }
-        runs = _lesson_runs.run_all(catalogue.choose(arguments.lessons), variables)
+        runs = _lesson_runs.run_all(_lesson_runs.choose(arguments.lessons), variables)
         complete = all(run.passed for run in runs)
-        target = arguments.file
-        if not complete:  # neither spoil a good recording, nor lose the lessons that did run
-            target = target.with_name(f"partial-{target.name}")
+        # Neither spoil a good recording, nor lose the lessons that did run.
+        target = arguments.file if complete else partial
+        earlier = _earlier(arguments.file)  # another run may have added lessons meanwhile
         findings = [finding for run in runs for finding in run.kept["findings"]]
         recorder.merge(Path(folder), [run.name for run in runs], findings, earlier, target)
     _lesson_runs.print_findings(runs)
     print(f"Wrote {target}.")
     return int(not complete)
+
+
+def _earlier(path: Path) -> recordings.Recording | None:
+    has_content = path.is_file() and path.stat().st_size
+    return recordings.open_recording(str(path.absolute())) if has_content else None

@@ -9,7 +9,7 @@ from labutils import experiments
 from labutils.cli._output import print_table
 from labutils.errors import InputError
 from labutils.places import running
-from labutils.store import tables
+from labutils.store import outputs, tables
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -32,10 +32,14 @@ def main(arguments: argparse.Namespace) -> None:
         values = [_value(part.strip()) for part in text.split(",")]
         parameters[key] = values if len(values) > 1 else values[0]
     experiments.find(arguments.name, parameters)
-    table = running.run(arguments.name, fresh=arguments.fresh, **parameters)
-    print_table(table, arguments.json)
     if arguments.save:
-        tables.save(table, arguments.save)
+        outputs.for_document(arguments.save, "table").check()
+    table = running.run(arguments.name, fresh=arguments.fresh, **parameters)
+    try:
+        print_table(table, arguments.json)
+    finally:  # `| head` closes the pipe
+        if arguments.save:
+            tables.save(table, arguments.save)
 
 
 def _value(text: str) -> Any:

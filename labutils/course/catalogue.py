@@ -5,8 +5,9 @@ from pathlib import Path
 
 from labutils.errors import InputError
 from labutils.paths import NOTEBOOKS
+from labutils.store import work_dir
 
-CONTENTS = "contents.ipynb"
+CONTENTS = work_dir.CONTENTS
 
 
 def number_of(name: str) -> str:
@@ -45,7 +46,9 @@ def choose(names: Sequence[str]) -> list[Path]:
     chosen = []
     for name in names:
         path = Path(name)
-        found = [p for p in lessons_in() if name.isdigit() and int(number_of(p.name)) == int(name)]
+        found = [
+            p for p in lessons_in() if name.isdecimal() and int(number_of(p.name)) == int(name)
+        ]
         if not found and path.exists():
             found = lessons_in(path) if path.is_dir() else [path]
         if not found or any(p.suffix != ".ipynb" for p in found):

@@ -1,20 +1,16 @@
 """The reader's copies of the lessons: handing them out, refreshing them, and never losing work."""
 
-import datetime
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from labutils import settings
 from labutils.course.catalogue import cells_of, originals
 from labutils.errors import InputError
-from labutils.store import documents
+from labutils.store import documents, outputs, work_dir
 from labutils.store.digests import digest
-from labutils.store.state import FOLDER_NAME
 
-DEFAULT_FOLDER = "~/memory-wall"
-HELP = f"the work folder (default: the work_dir setting, this folder if it is one, or {DEFAULT_FOLDER})"
-_RECORDS = Path(FOLDER_NAME, "handed-out")
+HELP = f"the work folder (default: the one you are in, the work_dir setting, or {work_dir.DEFAULT})"
+_RECORDS = work_dir.HANDED_OUT
 
 
 @dataclass
@@ -28,8 +24,7 @@ class Changes:
 
 def locate(named: str | None) -> Path:
     """The work folder that a command means."""
-    usual = "." if Path(FOLDER_NAME).is_dir() else DEFAULT_FOLDER
-    return Path(named or settings.current().work_dir or usual).expanduser().absolute()
+    return outputs.named(named).absolute() if named else work_dir.for_a_command()
 
 
 def _cells_digest(notebook: Path) -> str | None:
@@ -52,17 +47,6 @@ def _note(folder: Path, lesson: Path) -> None:
     (folder / _RECORDS).mkdir(parents=True, exist_ok=True)
     digests = {"cells": _cells_digest(lesson), "file": digest(lesson.read_bytes().hex())}
     documents.write_document(folder / _RECORDS / f"{lesson.name}.json", "state", digests)
-
-
-def _back_up(notebook: Path) -> Path:
-    stem = f"{notebook.stem}.{datetime.datetime.now():%Y-%m-%d-%H%M%S}"
-    backup, number = notebook.parent / "backups" / f"{stem}.ipynb", 1
-    backup.parent.mkdir(exist_ok=True)
-    while backup.exists():
-        number += 1
-        backup = backup.with_stem(f"{stem}-{number}")
-    documents.write_atomically(backup, notebook.read_bytes())
-    return backup
 
 
 def update(folder: Path, course: Path | None = None) -> Changes:
@@ -91,7 +75,7 @@ def reset(folder: Path, lesson: Path) -> Path | None:
     _require_own(folder, lesson)
     folder.mkdir(parents=True, exist_ok=True)
     copy = folder / lesson.name
-    backup = _back_up(copy) if copy.exists() else None  # its outputs are the reader's too
+    backup = outputs.back_up(copy) if copy.exists() else None  # its outputs are the reader's too
     documents.write_atomically(copy, lesson.read_bytes())
     _note(folder, lesson)
     return backup

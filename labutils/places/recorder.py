@@ -10,7 +10,7 @@ from labutils.jupyter import notebook_name
 from labutils.places import version_1
 from labutils.places.recordings import Entry, Recording
 from labutils.places.request import Request, from_json, to_json
-from labutils.store import documents
+from labutils.store import documents, outputs
 from labutils.units import KIB
 
 _LARGEST_WRITTEN_ARRAYS_BYTES = 64 * KIB
@@ -70,9 +70,8 @@ def merge(
         ]
     name = target.name.removesuffix(".gz").removesuffix(".json")
     findings = sorted(findings, key=lambda finding: finding["id"])
-    documents.write_document(
-        target, "recording", {"name": name, "findings": findings, "entries": entries}
-    )
+    body = {"name": name, "findings": findings, "entries": entries}
+    outputs.for_document(target, "recording").write(documents.encoded(target, "recording", body))
 
 
 def _without(entry: Entry, lessons: Collection[str], asked_again: set[str]) -> Entry | None:

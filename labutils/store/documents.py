@@ -1,9 +1,12 @@
 """Versioned JSON files, written whole or not at all."""
 
+import contextlib
+import errno
 import gzip
 import json
 import os
 import secrets
+import stat
 import zlib
 from pathlib import Path
 from typing import Any
@@ -15,20 +18,36 @@ VERSIONS = {"table": 1, "recording": 2, "state": 1, "hand-in": 1}
 MAX_FILE_BYTES = 64 * MIB
 
 
-def write_atomically(path: Path, content: bytes, mode: int = 0o666) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+def write_atomically(path: Path, content: bytes, mode: int | None = None) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file.
+
+    It keeps the old file's mode and group, unless a `mode` is given.
+    """
     draft = path.with_name(f".{secrets.token_hex(8)}.part")
     try:
-        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode), "wb") as file:
+        old = path.stat() if mode is None and path.exists() else None
+        first_mode = 0o600 if old else 0o666 if mode is None else mode
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, first_mode), "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(file.fileno())
+        if old:
+            _copy_permissions(old, draft)
         os.replace(draft, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        if draft.exists():
+        if os.path.exists(draft):
             draft.unlink()
+
+
+def _copy_permissions(old: os.stat_result, draft: Path) -> None:
+    # Some file systems have no modes, and only a member of a group may give a file to it.
+    if draft.stat().st_gid != old.st_gid:
+        with contextlib.suppress(OSError):
+            os.chown(draft, -1, old.st_gid)
+    with contextlib.suppress(OSError):
+        draft.chmod(stat.S_IMODE(old.st_mode))
 
 
 def wrap(kind: str, body: dict[str, Any]) -> dict[str, Any]:
@@ -54,10 +73,18 @@ def unwrap(kind: str, text: str | bytes, name: str) -> dict[str, Any]:
     return document
 
 
-def write_document(path: Path, kind: str, body: dict[str, Any]) -> None:
-    """Save a document, compressed if its name ends in .gz."""
+def encoded(path: Path, kind: str, body: dict[str, Any]) -> bytes:
+    """A document as it is saved at `path`: compressed, if the name ends in .gz."""
     content = json.dumps(wrap(kind, body), separators=(",", ":")).encode() + b"\n"
-    write_atomically(path, gzip.compress(content, mtime=0) if path.suffix == ".gz" else content)
+    if len(content) > MAX_FILE_BYTES:
+        limit = format_size(MAX_FILE_BYTES)
+        raise OSError(errno.EFBIG, f"A {kind} of over {limit} could not be opened again", str(path))
+    return gzip.compress(content, mtime=0) if path.suffix == ".gz" else content
+
+
+def write_document(path: Path, kind: str, body: dict[str, Any]) -> None:
+    """Save a document in one of the kit's own folders. `outputs` writes those that users name."""
+    write_atomically(path, encoded(path, kind, body))
 
 
 def read_document(path: Path, kind: str) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import os
 import traceback
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import pandas as pd
 
 from labutils.errors import InputError, MissingRowError, Unavailable
 from labutils.paths import DATA
-from labutils.store import documents
+from labutils.store import documents, outputs, table_layout
 
 CLEAN, DISTURBED = "no disturbance seen", "disturbed"
 
@@ -121,17 +120,31 @@ def from_document(document: dict[str, Any]) -> pd.DataFrame:
 
 
 def save(table: pd.DataFrame, path: str | os.PathLike[str]) -> None:
-    """Write a result and its provenance to a JSON file."""
+    """Write a result and its provenance to a JSON file. It may replace an earlier table only."""
+    if not isinstance(table, pd.DataFrame):
+        raise InputError(
+            "lab.save takes a table first, then a path. For a Series, use .to_frame()."
+        )
+    output = outputs.for_document(path, "table")
     try:
-        documents.write_document(Path(path), "table", to_document(table))
-    except TypeError as error:
-        raise InputError(f"A saved table can hold numbers and text only: {error}.") from None
+        columns, layout = table_layout.split(table)
+        table_layout.joined(columns, layout)  # what cannot be loaded must not pass for saved
+        body = {"provenance": plain(provenance(table)), "columns": columns, "layout": layout}
+        content = documents.encoded(output.path, "table", body)
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"This table cannot be saved: {error}. Convert that to numbers, text or times."
+        ) from None
+    output.write(content)
 
 
 def load(path: str | os.PathLike[str]) -> pd.DataFrame:
     """Read a result that `save` wrote."""
-    document = documents.read_document(Path(path), "table")
+    document = documents.read_document(outputs.named(path), "table")
     try:
-        return from_document(document)
-    except (KeyError, TypeError, ValueError):
+        if "layout" not in document:
+            return from_document(document)
+        table = table_layout.joined(document["columns"], document["layout"])
+        return labelled(table, **document["provenance"])
+    except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
         raise InputError(f"{path} is damaged: its table is incomplete. Save it again.") from None

@@ -1,7 +1,6 @@
 """Running a lesson under nbval, in a scratch folder."""
 
 import os
-import shutil
 import sys
 import tempfile
 import time
@@ -12,11 +11,12 @@ from subprocess import PIPE, STDOUT, run
 from typing import Any
 from xml.etree import ElementTree
 
-from labutils.course.catalogue import originals
 from labutils.jupyter import NOTEBOOK_VARIABLE
 from labutils.machine import thread_caps
 from labutils.store import state
+from labutils.teaching.scratch_copies import ScratchCopies
 
+_STRICT_NBVAL = Path(__file__).with_name("strict_nbval.py")
 _CELL_LIMIT_S = 1800  # a cell may wait for a Slurm job, or behind a class
 _NBVAL_OPTIONS = (
     f"-p nbval.plugin --nbval-lax --nbval-current-env --nbval-cell-timeout={_CELL_LIMIT_S} "
@@ -36,6 +36,13 @@ class LessonRun:
     kept: dict[str, list[dict[str, Any]]]
 
     @property
+    def skipped(self) -> list[str]:
+        """For each cell that did not run and yet is no failure, the reason."""
+        marked = [] if self.junit is None else self.junit.findall("testcase[skipped]")
+        by_its_author = [f"{case.get('name')} is marked for nbval to skip." for case in marked]
+        return by_its_author + [item["why"] for item in self.kept["skipped"]]
+
+    @property
     def exclusive_s(self) -> float:
         """How long it needed the memory system to itself."""
         return sum(item["provenance"].get("exclusive_s", 0) for item in self.kept["measurements"])
@@ -47,15 +54,17 @@ def lesson_environment(path: Path, scratch: str, variables: Mapping[str, str]) -
     return {**thread_caps.CAPS, **os.environ, **variables, **own}
 
 
-def run_lesson(path: Path, variables: Mapping[str, str]) -> LessonRun:
-    """Run All with these environment variables. The reader's own state is never touched."""
-    with tempfile.TemporaryDirectory(prefix="labutils-check-") as scratch:
+def run_lesson(
+    path: Path, variables: Mapping[str, str], copies: ScratchCopies | None = None
+) -> LessonRun:
+    """Run All with these environment variables, away from the reader's own files and state."""
+    with tempfile.TemporaryDirectory(prefix="labutils-check-") as scratch, ScratchCopies() as own:
         report = Path(scratch, "junit.xml")
-        # The course's own lessons may be in a read-only install; an instructor's may use their folder.
-        is_ours = path in originals().values()
-        notebook = Path(shutil.copy(path, scratch)) if is_ours else path.resolve()
-        files = [f"--junitxml={report}", f"--rootdir={notebook.parent}", str(notebook)]
-        command = [sys.executable, "-m", "pytest", *_NBVAL_OPTIONS.split(), *files]
+        notebook = (copies or own).copy_of(path)
+        folder = notebook.parent
+        files = [f"--junitxml={report}", f"--rootdir={folder}", f"--confcutdir={folder}"]
+        options = [*_NBVAL_OPTIONS.split(), *files, str(notebook)]
+        command = [sys.executable, "-P", str(_STRICT_NBVAL), *options]
         env = lesson_environment(path, scratch, variables)
         env |= {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTEST_ADDOPTS": ""}
         started = time.monotonic()

@@ -13,6 +13,7 @@ from typing import Any
 
 import pandas as pd
 
+from labutils import settings
 from labutils.errors import InputError, LabError
 from labutils.machine import thread_caps
 from labutils.places import running
@@ -35,6 +36,7 @@ def _measure() -> dict[str, Any]:
 
 
 def _be_a_student() -> None:
+    settings.use(work_dir="")  # or its measurements would replace a real reader's
     # Compile first, as a real class has by its second experiment.
     for name in ("latency", "bandwidth"):
         running.run(name, size="4KiB")
@@ -55,7 +57,6 @@ class Crowd(contextlib.ExitStack):
         """Start one and wait until it is ready: thirty compilers would swamp a login node."""
         env = os.environ | thread_caps.CAPS
         env |= {"LABUTILS_BUDGET": "class", "LABUTILS_FRESH": "true", "LABUTILS_WHERE": "here"}
-        env.pop("LABUTILS_WORK_DIR", None)
         options: dict[str, Any] = {"stdin": PIPE, "stdout": PIPE, "text": True, "cwd": "/"}
         if user:
             import pwd

@@ -1,17 +1,29 @@
 """Reading a folder of hand-ins: who counts, and which files were skipped and why."""
 
+import unicodedata
 from collections import Counter
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from labutils.course.hand_ins import files
 from labutils.course.hand_ins.work import DONE, Work
 from labutils.errors import InputError
+from labutils.store import folders
 from labutils.store.digests import digest
 from labutils.teaching import curves
 
 MAX_FILES = 5000
+
+
+def name_key(name: str) -> tuple[str, ...]:
+    """The same for a name however its capitals, accents, punctuation and order are corrected."""
+    letters = unicodedata.normalize("NFKD", name.casefold())
+    spaced = "".join(
+        " " if unicodedata.category(letter)[0] == "P" else letter
+        for letter in letters
+        if not "\u0300" <= letter <= "\u036f" and letter not in "'’"
+    )
+    return tuple(sorted(spaced.split()))
 
 
 class Student:
@@ -47,37 +59,56 @@ class Roster(NamedTuple):
                 groups.setdefault(digest(student.curves[:3]), []).append(student.label)
         return [names for names in groups.values() if len(names) > 1]
 
+    def sharing_an_id(self) -> list[list[str]]:
+        """Different names from one work folder: a student who was renamed, or one who copied."""
+        groups: dict[str, list[str]] = {}
+        for student in self.students:
+            groups.setdefault(student.student_id, []).append(student.label)
+        return [names for names in groups.values() if len(names) > 1]
 
-def _paths(folder: Path, ignored: set[Path]) -> list[Path]:
+
+def _paths(folder: Path, ignored: set[Path]) -> tuple[list[Path], dict[Path, str]]:
+    """The files to read, and the folders that were not read, with the reason."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder. Name the one that holds the hand-ins.")
-    found = folder.rglob("*")  # course platforms give each student a folder
-    wanted = (path for path in found if not path.is_dir() and path.absolute() not in ignored)
-    if len(paths := list(islice(wanted, MAX_FILES + 1))) > MAX_FILES:
-        raise InputError(f"{folder} holds over {MAX_FILES} files. Keep only hand-ins in it.")
-    return sorted(paths, key=lambda path: (len(path.name), path))  # an original before its copies
+    ignored = set(map(folders.real_path, ignored))
+    paths: list[Path] = []
+    unread: dict[Path, str] = {}
+    for listing in folders.walk(folder):  # course platforms give each student a folder
+        paths += [path for path in listing.files if folders.real_path(path) not in ignored]
+        if len(paths) > MAX_FILES:
+            raise InputError(f"{folder} holds over {MAX_FILES} files. Keep only hand-ins in it.")
+        unread |= dict.fromkeys(listing.subfolders, "It leads above, or to a folder that was read.")
+        unread[listing.folder] = listing.problem
+    originals_first = sorted(paths, key=lambda path: (len(path.name), path))
+    return originals_first, {path: reason for path, reason in unread.items() if reason}
 
 
 def read_folder(folder: Path, ignored: set[Path]) -> Roster:
     """Each student's latest hand-in."""
-    skipped = {}
-    latest: dict[tuple[str, str], Student] = {}
-    for path in _paths(folder, ignored):
-        file = str(path.relative_to(folder)).encode(errors="replace").decode()
+
+    def shown(path: Path) -> str:
+        return str(path.relative_to(folder)).encode(errors="replace").decode()
+
+    paths, unread = _paths(folder, ignored)
+    skipped = {shown(path): reason for path, reason in unread.items()}
+    latest: dict[tuple[str, tuple[str, ...]], Student] = {}
+    for path in paths:
+        file = shown(path)
         try:
             student = Student(files.read(path), file)
         except (InputError, OSError) as error:
             skipped[file] = getattr(error, "strerror", None) or str(error)
             continue
-        key = (student.student_id, student.name)
+        key = (student.student_id, name_key(student.name))
         if (other := latest.setdefault(key, student)) is not student:
             older, newer = (other, student) if student.made > other.made else (student, other)
             relation = "a duplicate of" if older.made == newer.made else "an earlier version of"
             skipped[older.file] = f"It is {relation} {newer.file}."
             latest[key] = newer
     students = sorted(latest.values(), key=lambda s: (s.name.casefold(), s.file))
-    names = Counter(student.name for student in students)
+    names = Counter(name_key(student.name) for student in students)
     for student in students:
-        if names[student.name] > 1:
+        if names[name_key(student.name)] > 1:
             student.label = f"{student.name} ({student.file})"
     return Roster(students, skipped)

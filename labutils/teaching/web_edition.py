@@ -13,6 +13,7 @@ from typing import Any
 from labutils.course.catalogue import CONTENTS, cells_of, lessons_in, originals
 from labutils.course.exercises import all_exercises, solution
 from labutils.errors import InputError, LabError
+from labutils.store import documents, outputs
 from labutils.teaching.lesson_runs import lesson_environment
 from labutils.views import embedding
 from labutils.views.cards import Card
@@ -127,6 +128,7 @@ def build(target: Path, lessons: Sequence[Path], recording: Path) -> None:
     mathjax = _mathjax_script()
     if target.exists() and any(target.iterdir()) and not (target / _MARKER).exists():
         raise InputError(f"{target} holds other files. Name a new or empty folder for the site.")
+    outputs.require_writable(next(filter(Path.exists, (target, *target.absolute().parents))))
     with tempfile.TemporaryDirectory(prefix="labutils-site-") as scratch:
         source, built = Path(scratch, "source"), Path(scratch, "built")
         (source / "static").mkdir(parents=True)
@@ -143,4 +145,7 @@ def build(target: Path, lessons: Sequence[Path], recording: Path) -> None:
         if subprocess.run(list(map(str, command))).returncode:
             raise LabError("Sphinx could not build the site. Its messages are above.")
         (built / _MARKER).touch()
-        shutil.copytree(built, target, dirs_exist_ok=True)
+        for file in sorted(filter(Path.is_file, built.rglob("*"))):
+            copy = target / file.relative_to(built)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            documents.write_atomically(copy, file.read_bytes())

@@ -1,15 +1,22 @@
 """`lab.hand_in`: progress, and the hand-in file, from inside a notebook."""
 
+import contextlib
+import io
+
 from labutils.course.hand_ins import files, work
 from labutils.errors import InputError, LabError
-from labutils.views.cards import BAD, GOOD, Card
+from labutils.views.cards import BAD, GOOD, UNSURE, Card
 from labutils.views.widgets import show_controls
 
 
 def _make(name: str) -> Card:
-    place = f"`{files.make(name).name}` is in your work folder."
+    # What a button's handler prints goes to a log that no reader sees.
+    with contextlib.redirect_stderr(io.StringIO()) as warnings:
+        path = files.make(name)
+    place = f"`{path.name}` is in your work folder, `{path.parent}`."
     fetching = "To fetch it, right-click it in the file browser and choose Download."
-    return Card("Hand-in made", f"{place} {fetching} It opens in any browser, offline.", GOOD)
+    text = f"{warnings.getvalue()}{place} {fetching} It opens in any browser, offline."
+    return Card("Hand-in made", text, UNSURE if warnings.getvalue() else GOOD)
 
 
 def hand_in(name: str = "") -> None:

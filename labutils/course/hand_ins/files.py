@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections import defaultdict
 from pathlib import Path
 from typing import Any
@@ -11,28 +12,37 @@ from labutils.course.exercises import all_exercises, kinds
 from labutils.course.hand_ins import pages
 from labutils.course.hand_ins.work import Work, gather
 from labutils.errors import InputError
-from labutils.store import documents, state
+from labutils.store import documents, outputs, state
 from labutils.text import decode
 from labutils.units import MIB, format_size
+from labutils.views.embedding import script_safe_json
 
 MAX_BYTES = 32 * MIB
+_KINDS = ("predictions", "exercises", "findings", "figures", "measurements", "cells")
 _OPENING = re.compile(r"<script[^<>]{0,200}\bid=[\"']?labutils-data\b[^<>]{0,200}>")
 _SCHEMA = json.loads(Path(__file__).with_name("schema.json").read_bytes())
 
 
 def make(name: str, path: Path | None = None) -> Path:
     """Save the reader's work: in their work folder and under their name, unless `path` is given."""
-    work = gather(name)
+    if path:
+        _output(path).check()
+    work, folder = gather(name), state.folder().parent
     words = re.sub(r"[\x00-/:-@[-`{-\x7f\s\ud800-\udfff]+", "-", work["name"]).strip("-")[:50]
-    path = path or state.folder().parent / f"hand-in-{words or work['student_id']}.html"
+    path = path or folder / f"hand-in-{words or work['student_id']}.html"
     write(work, path)
+    if not any(work[kind] for kind in _KINDS):
+        print(f"The hand-in is empty: no work is saved in {folder}.", file=sys.stderr)
     return path
 
 
+def _output(path: Path) -> outputs.Output:
+    return outputs.Output(path, "a hand-in", lambda file: bool(_OPENING.search(_head(file))))
+
+
 def write(work: Work, path: Path) -> None:
-    """Save a hand-in. It may replace an earlier one, and nothing else."""
-    if path.exists() and not _OPENING.search(_head(path)):
-        raise InputError(f"{path} exists and is not a hand-in. Choose another name.")
+    """Save a hand-in. It may replace an earlier one, as long as no work is lost by that."""
+    (output := _output(path)).check()
     document = documents.wrap("hand-in", work)
     page = pages.render("hand_in.html", document, work=work, sections=_sections(work))
     if len(page) > MAX_BYTES:
@@ -40,7 +50,31 @@ def write(work: Work, path: Path) -> None:
             f"The hand-in would be over {format_size(MAX_BYTES)}. Move the largest files out of "
             ".labutils/figures and .labutils/measurements in your work folder, and try again."
         )
-    documents.write_atomically(path, page)
+    if path.exists() and path.stat().st_size and _needs_backup(path, work):
+        backup = outputs.back_up(path)
+        print(f"The earlier hand-in may hold more. It is in {backup}.", file=sys.stderr)
+    output.write(page)
+
+
+def _needs_backup(path: Path, work: Work) -> bool:
+    """Whether the hand-in at `path` holds more than `work`. Another folder's work is refused."""
+    try:
+        earlier = read(path)
+    except InputError:
+        return True
+    if earlier["student_id"] == work["student_id"]:
+        return any(
+            {item["id"] for item in earlier[kind]} - {item["id"] for item in work[kind]}
+            for kind in ("predictions", "exercises")
+        )
+    now = json.loads(script_safe_json(work))
+    if any(item not in now[kind] for kind in _KINDS for item in earlier.get(kind, ())):
+        raise InputError(
+            f"{path} holds work from another work folder, which {state.folder().parent} lacks. If "
+            f"you copied your notebooks here, copy the hidden folder {state.FOLDER_NAME} too. "
+            "Otherwise rename that hand-in, and try again."
+        )
+    return False
 
 
 def _sections(work: Work) -> list[tuple[str, dict[str, list[Any]]]]:

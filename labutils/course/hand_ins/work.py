@@ -1,10 +1,11 @@
 """Gathering a reader's work from their folder, and counting their progress."""
 
-import contextlib
 import datetime
 import secrets
+import sys
 import unicodedata
 from collections import Counter
+from operator import itemgetter
 from typing import Any
 
 import pandas as pd
@@ -12,11 +13,14 @@ import pandas as pd
 from labutils.course.catalogue import cells_of, lessons_in, number_of, originals, title_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.errors import InputError
-from labutils.store import state
+from labutils.store import state, work_dir
 
 MAX_NAME_CHARACTERS = 200
 DONE = (kinds.SOLVED, kinds.ANSWERED)
 Work = dict[str, Any]
+_MERIT = {kinds.SOLVED: 3, kinds.ANSWERED: 3, kinds.INCONCLUSIVE: 2, kinds.SLOW: 1}
+_WHEN_SAVED = itemgetter("saved")
+_CELLS_THAT_MARK_A_COPY = 3
 
 
 def saved_name() -> str:
@@ -37,36 +41,67 @@ def _identify(name: str) -> dict[str, str]:
 
 
 def _own_cells() -> list[dict[str, str]]:
-    """The saved cells that the reader wrote or changed."""
-    own = []
-    for notebook in sorted(state.folder().parent.glob("*.ipynb")):
-        original = originals().get(notebook.name)
-        printed = {text for _, text in cells_of(original)} if original else set()
-        with contextlib.suppress(OSError, InputError):
-            changed = [text for _, text in cells_of(notebook) if text and text not in printed]
-            own += [{"lesson": notebook.stem, "source": text} for text in changed]
+    """The saved cells that the reader wrote or changed, wherever they moved the lesson."""
+    printed = {path.stem: {text for _, text in cells_of(path)} for path in originals().values()}
+    work, own = state.folder().parent, []
+    files = (path for listing in work_dir.contents(work) for path in listing.files)
+    for notebook in (f for f in files if f.suffix == ".ipynb" and not f.name.startswith(".")):
+        try:
+            texts = [text for _, text in cells_of(notebook) if text]
+        except (OSError, InputError) as error:
+            print(f"{error} Its cells are left out.", file=sys.stderr)
+            continue
+        lesson = _lesson_of(notebook.stem, set(texts), printed)
+        if lesson or notebook.parent == work or any("labutils" in text for text in texts):
+            changed = [text for text in texts if text not in printed.get(lesson, ())]
+            own += [{"lesson": lesson or notebook.stem, "source": text} for text in changed]
     return own
+
+
+def _lesson_of(name: str, texts: set[str], printed: dict[str, set[str]]) -> str:
+    """The lesson that a notebook is a copy of, by its name or else by its cells. Empty if none."""
+    if name in printed:
+        return name
+    closest = max(printed, key=lambda lesson: len(texts & printed[lesson]))
+    return closest if len(texts & printed[closest]) >= _CELLS_THAT_MARK_A_COPY else ""
+
+
+def _newest(kind: str) -> list[state.Item]:
+    return [max(items, key=_WHEN_SAVED) for items in state.recall_versions(kind)]
+
+
+def _exercises() -> list[state.Item]:
+    """Where stray folders hold attempts too, the best counts and the last is shown beside it."""
+
+    def merit(item: state.Item) -> tuple[int, str]:
+        return _MERIT.get(item["status"], 0), item["saved"]
+
+    exercises = []
+    for items in state.recall_versions("exercises"):
+        best, last = max(items, key=merit), max(items, key=_WHEN_SAVED)
+        exercises.append(best | {"latest": last["latest"]} if "latest" in last else best)
+    return exercises
 
 
 def gather(name: str = "") -> Work:
     """Everything that a hand-in holds."""
     predictions: dict[str, dict[str, Any]] = {}
-    for item in (*state.recall_all("predictions"), *state.recall_all("outcomes")):
+    for item in (*state.recall_all("predictions"), *_newest("outcomes")):
         predictions.setdefault(item["id"], {"value": None, "measured": None}).update(item)
     return _identify(name) | {
         "made": datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds"),
         "predictions": sorted(predictions.values(), key=lambda item: item["id"]),
-        "exercises": state.recall_all("exercises"),
-        "findings": state.recall_all("findings"),
-        "figures": sorted(state.recall_all("figures"), key=lambda item: item["saved"]),
-        "measurements": state.recall_all("measurements"),
+        "exercises": _exercises(),
+        "findings": _newest("findings"),
+        "figures": sorted(_newest("figures"), key=_WHEN_SAVED),
+        "measurements": _newest("measurements"),
         "cells": _own_cells(),
     }
 
 
 def progress() -> pd.DataFrame:
     """One row a lesson."""
-    done = {item["id"] for item in state.recall_all("exercises") if item["status"] in DONE}
+    done = {item["id"] for item in _exercises() if item["status"] in DONE}
     predicted = Counter(number_of(item["id"]) for item in state.recall_all("predictions"))
     found = Counter(number_of(item["id"]) for item in state.recall_all("findings"))
     rows = []
