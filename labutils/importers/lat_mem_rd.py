@@ -76,7 +76,7 @@ def read_lat_mem_rd(lines: list[Line], harvest: Harvest) -> None:
 def _rough_size_mib(line: Line) -> float:
     """The first number of a line that may be a point in a form that we cannot read, or else NaN."""
     numbers = _NUMBER.findall(line.text)
-    is_pair = len(numbers) > 1 and not all(map(str.isdigit, numbers[:2]))
+    is_pair = len(numbers) > 1 and not all(map(str.isdigit, numbers))
     is_terse = sum(map(str.isalpha, line.text)) <= _MAX_LETTERS_IN_A_POINT and ":" not in line.text
     if numbers and (_SIZE_AS_PRINTED.match(line.text) or (is_pair and is_terse)):
         return float(numbers[0].replace(",", "."))

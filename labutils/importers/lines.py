@@ -35,7 +35,7 @@ _BARE_RESULTS = re.compile(r"(?: (?:[\d.,]+|-)){4,}")
 # Markdown's emphasis, and HTML's and forums' tags. Fortran's overflow is a longer row of stars.
 _EMPHASIS = re.compile(r"(?<![\w*])(\*{1,3}|__?|`)(?=\S)([^*_`]+)(?<=\S)\1(?![\w*])")
 _TAG = re.compile(r"[<\[]/?(?:b|i|u|em|strong|mark|code|pre|tt|br ?/?)[>\]]", re.I)
-_TOOLS_WORD = re.compile(r"Triad|SAXPYing|MByte/s|stride=|\d\.\d{5} +\d+\.\d{3}\b", re.I)
+_LIKE_A_RESULT = re.compile(r"MByte/s|\w: {1,40}\d{1,9}\.\d{1,9} {1,40}\d|\.\d{5} \d{1,9}\.\d{3}\b")
 
 
 class Line(NamedTuple):
@@ -52,7 +52,7 @@ def overlong_results(raw_lines: list[str]) -> list[int]:
     return [
         number
         for number, raw in enumerate(undo_quoted_printable(raw_lines), start=1)
-        if _is_overlong(raw) and _TOOLS_WORD.search(raw)
+        if _is_overlong(raw) and _LIKE_A_RESULT.search(raw)
     ]
 
 

@@ -20,6 +20,7 @@ _KEYWORDS = re.compile("|".join([*_ARRAYS_BY_KERNEL, _OTHER_WORDS]))
 _ROW = re.compile(rf"\b({'|'.join(_ARRAYS_BY_KERNEL)}) ?:(.*)", re.I)
 # Within a table a kernel may have any name, and a bar or a space may stand in for its colon.
 _ANY_ROW = re.compile(r"\W{0,9}(\w[^:|;,]{0,40}?)\"?(?: ?[:|;,]| (?=\d+[.,]\d))(.*)")
+_WHOLE_ROW = re.compile(r": ?(?:(?:\d+[.,]\d+|-) ){3,}\d+[.,]\d+$")
 _DECIMAL = re.compile(r"\d[.,]\d")
 _GAPS = ("-", "--", "–", "—", "n/a", "na")
 _EXAMPLE = "Triad: 12345.6 0.019 0.018 0.020"
@@ -57,6 +58,10 @@ class _Report:
     kernels_seen: set[str] = field(default_factory=set)
     run: BandwidthRun | None = None
 
+    @property
+    def in_rows(self) -> bool:
+        return self.in_table and not self.past_rows
+
     def threads(self) -> int | None:
         per_rank = self.settings.get("threads_counted") or self.settings.get("threads")
         ranks = self.settings.get("ranks")
@@ -73,8 +78,10 @@ class _Report:
 def read_stream(lines: list[Line], harvest: Harvest) -> None:
     """Add every STREAM run in the lines to the harvest."""
     report = _Report()
+    runs_before, strays = len(harvest.runs), []
     for line in lines:
-        if not report.in_table and not _KEYWORDS.search(line.text.lower()):
+        is_whole_row = _WHOLE_ROW.search(line.text)
+        if not (report.in_rows or is_whole_row or _KEYWORDS.search(line.text.lower())):
             continue
         if row := _result_row(line, report):
             if row.kernel in report.kernels_seen:
@@ -95,8 +102,12 @@ def read_stream(lines: list[Line], harvest: Harvest) -> None:
             report.settings[name] = 1 if name == "banner" else parse_count(setting[name])
         elif _may_be_result(line, report):
             harvest.note_unread(line, _EXAMPLE)
+        elif is_whole_row:
+            strays.append(line)
         elif report.kernels_seen:
             report.past_rows = True
+    for line in strays if len(harvest.runs) > runs_before else ():
+        harvest.note(line, f"left out {line.text[:60]!r}; if it is a result, put it under a header")
     if "elements" in report.settings and not report.kernels_seen:
         harvest.note(lines[-1], "the last STREAM run is cut off before its results")
 
@@ -148,15 +159,15 @@ def _is_result(row: _Row, report: _Report) -> bool:
 
 def _may_be_result(line: Line, report: _Report) -> bool:
     """Whether a line that was not read should be named, since it may hold a rate."""
-    in_rows = report.in_table and not report.past_rows
     if known := _ROW.search(line.text):
-        return in_rows or bool(_DECIMAL.search(known[2]))
-    if not (match := _ANY_ROW.fullmatch(line.text)):
+        return report.in_rows or bool(_DECIMAL.search(known[2]))
+    match = _ANY_ROW.fullmatch(line.text)
+    if not match or not any(map(str.isalpha, match[1])):
         return False
-    decimals = len(_DECIMAL.findall(match[2]))
+    has_decimals = bool(_DECIMAL.search(match[2]))
     if match[1].lower() in _ARRAYS_BY_KERNEL:
-        return in_rows or decimals > 0
-    return report.in_table and decimals >= (1 if in_rows else 4)
+        return report.in_rows or has_decimals
+    return report.in_rows and (has_decimals or line.text.endswith(":"))
 
 
 def _add_rate(row: _Row, line: Line, report: _Report, harvest: Harvest) -> None:
