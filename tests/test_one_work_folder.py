@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import nbformat
 import pytest
-from conftest import write_files, write_notebook
+from conftest import labutils_command, write_files, write_notebook
 
 import labutils as lab
 from labutils import jupyter, settings
@@ -190,8 +190,10 @@ def test_commands_act_on_the_folder_around_them(home, wall, started_once, monkey
     assert not (wall / "backups").exists()
 
 
-def test_stray_state_reaches_the_hand_in_and_other_work_folders_do_not(home, wall, started_once):
-    leave_prediction(wall / "a/b/c", "01-deep", 1)
+def test_stray_state_reaches_the_hand_in_and_other_work_folders_do_not(
+    home, wall, started_once, capsys
+):
+    leave_prediction(wall / "a/backups/c", "01-deep", 1)
     leave_prediction(home, "01-home", 2)
     leave_prediction(home / "scratch", "01-linked", 3)
     (wall / "data").symlink_to(home / "scratch")
@@ -200,6 +202,19 @@ def test_stray_state_reaches_the_hand_in_and_other_work_folders_do_not(home, wal
     leave_prediction(home / "unrelated", "01-unrelated", 4)
     leave_prediction(shutil.copytree(started_once, wall / "a friend's"), "01-theirs", 5)
     assert values(handed_in(wall)) == [1, 2, 3]
+    assert "a friend's is left out" in capsys.readouterr().err
+
+
+def test_a_search_that_is_cut_short_says_so(wall, monkeypatch, capsys):
+    monkeypatch.setattr(work_dir, "MAX_SUBFOLDERS", 2)
+    leave_prediction(wall / "a/b/c", "01-deep", 1)
+    assert values(handed_in(wall)) == []
+    assert "Only the nearest 2 subfolders" in capsys.readouterr().err
+
+
+def test_a_terminal_of_ascii_does_not_stop_a_hand_in(wall):
+    assert labutils_command("hand-in", "--name", "Zoë", PYTHONIOENCODING="ascii").returncode == 0
+    assert (wall / "hand-in-Zoë.html").exists()
 
 
 def test_a_stray_commitment_stands_until_it_is_changed(wall):

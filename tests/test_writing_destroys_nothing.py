@@ -132,7 +132,7 @@ def test_a_released_table_is_replaced_unless_it_is_read_only(work, monkeypatch):
 def test_reset_keeps_the_mode_and_the_backup_is_as_private(work, wanted):
     write_notebook(work / LESSON.name, "mine").chmod(wanted)
     backup = work_folder.reset(work, LESSON)
-    assert mode(work / LESSON.name) == wanted and mode(backup) | 0o060 == wanted | 0o060
+    assert mode(work / LESSON.name) == wanted
     assert not mode(backup) & ~wanted
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import io
 import os
 import pkgutil
 import sys
@@ -26,6 +27,8 @@ def main(words: Sequence[str] | None = None) -> int:
     # Options may stand between the other words, which only a parser without subcommands allows.
     chosen = commands.choices.get(words[0]) if words else None
     arguments = chosen.parse_intermixed_args(words[1:]) if chosen else parser.parse_args(words)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the terminal lacks must stop nothing
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(arguments.main(arguments) or 0)
     except BrokenPipeError:

@@ -49,7 +49,7 @@ def run_all(paths: Sequence[Path], variables: Mapping[str, str]) -> list[LessonR
 def print_findings(runs: Sequence[LessonRun]) -> None:
     """One row a finding. Those that did not show also give their reason."""
     rows = [finding for run in runs for finding in run.kept["findings"]]
-    width = max((len(row["id"]) for row in rows), default=0) + 2
+    width = max(map(len, ["Finding", *(row["id"] for row in rows)])) + 2
     print(f"\n{'Finding':{width}}Outcome")
     for row in rows:
         recorded = " (recorded)" if row["place"] == "recording" else ""

@@ -12,6 +12,8 @@ from labutils.errors import InputError
 from labutils.store import documents
 from labutils.store.folders import real_path
 
+BACKUPS = "backups"
+
 
 @dataclass(frozen=True)
 class Output:
@@ -80,7 +82,7 @@ def unused_name(path: Path) -> Path:
 
 def back_up(path: Path) -> Path:
     """Copy a file, as private as it is, into backups/ beside it."""
-    (folder := path.parent / "backups").mkdir(exist_ok=True)
+    (folder := path.parent / BACKUPS).mkdir(exist_ok=True)
     stamp = f"{datetime.datetime.now():%Y-%m-%d-%H%M%S}"
     backup = unused_name(folder / f"{path.stem}.{stamp}{path.suffix}")
     documents.write_atomically(backup, path.read_bytes(), stat.S_IMODE(path.stat().st_mode))

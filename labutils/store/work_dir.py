@@ -21,10 +21,9 @@ def for_this_process() -> Path:
     """Where a notebook or a script keeps its work. `%cd` does not move it."""
     if not in_notebook():
         return _find(Path.cwd()) or Path.cwd()
-    started_in = Path(shell().starting_dir)
-    if not os.path.isdir(started_in):  # renamed while the kernel ran
-        started_in = Path.cwd()
-    return _find(started_in) or _default_if_started() or started_in
+    began_in = getattr(shell(), "starting_dir", "")
+    here = Path(began_in) if os.path.isdir(began_in) else Path.cwd()  # it may have been renamed
+    return _find(here) or _default_if_started() or here
 
 
 def for_a_command() -> Path:
@@ -110,18 +109,34 @@ def _used_around(here: Path) -> Path | None:
 
 
 def contents(work: Path) -> Iterator[folders.Listing]:
-    """The work folder and its subfolders, without backups, tools' files and other work folders."""
+    """The work folder and its subfolders, without tools' files and other work folders."""
 
     def is_part_of_it(folder: Path) -> bool:
-        if folder.name.startswith(".") or folder.name in ("backups", "node_modules"):
+        if folder.name.startswith(".") or folder.name == "node_modules":
             return False
         is_environment = any(os.path.exists(folder / name) for name in ("pyvenv.cfg", "conda-meta"))
-        if is_environment or _is_started(folder):
+        if is_environment or _is_another(folder):
             return False
         return not folder.is_symlink() or _same_owner(folder, work)
 
     alone = _holds_everything(work) and not _is_started(work)
     return islice(folders.walk(work, is_part_of_it), 1 if alone else 1 + MAX_SUBFOLDERS)
+
+
+def _is_another(subfolder: Path) -> bool:
+    return _is_started(subfolder) and os.path.isfile(subfolder / CONTENTS)
+
+
+def omissions(work: Path) -> Iterator[str]:
+    """A sentence for each part of the work folder that may hold work which `contents` misses."""
+    for number, listing in enumerate(contents(work)):
+        if listing.problem and os.path.exists(listing.folder):
+            yield f"{listing.folder} is left out: {listing.problem}."
+        for other in filter(_is_another, listing.subfolders):
+            if not other.is_symlink():
+                yield f"{other} is left out, since it is a work folder of its own."
+        if number == MAX_SUBFOLDERS:
+            yield f"Only the nearest {MAX_SUBFOLDERS} subfolders of {work} were searched."
 
 
 def stray_state_folders(work: Path) -> list[Path]:

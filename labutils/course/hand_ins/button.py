@@ -15,8 +15,8 @@ def _make(name: str) -> Card:
         path = files.make(name)
     place = f"`{path.name}` is in your work folder, `{path.parent}`."
     fetching = "To fetch it, right-click it in the file browser and choose Download."
-    text = f"{warnings.getvalue()}{place} {fetching} It opens in any browser, offline."
-    return Card("Hand-in made", text, UNSURE if warnings.getvalue() else GOOD)
+    text = f"{place} {fetching} It opens in any browser, offline.\n{warnings.getvalue()}"
+    return Card("Hand-in made", text.strip(), UNSURE if warnings.getvalue() else GOOD)
 
 
 def hand_in(name: str = "") -> None:

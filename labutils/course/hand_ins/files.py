@@ -12,7 +12,7 @@ from labutils.course.exercises import all_exercises, kinds
 from labutils.course.hand_ins import pages
 from labutils.course.hand_ins.work import Work, gather
 from labutils.errors import InputError
-from labutils.store import documents, outputs, state
+from labutils.store import documents, outputs, state, work_dir
 from labutils.text import decode
 from labutils.units import MIB, format_size
 from labutils.views.embedding import script_safe_json
@@ -31,6 +31,8 @@ def make(name: str, path: Path | None = None) -> Path:
     words = re.sub(r"[\x00-/:-@[-`{-\x7f\s\ud800-\udfff]+", "-", work["name"]).strip("-")[:50]
     path = path or folder / f"hand-in-{words or work['student_id']}.html"
     write(work, path)
+    for omission in work_dir.omissions(folder):
+        print(omission, file=sys.stderr)
     if not any(work[kind] for kind in _KINDS):
         print(f"The hand-in is empty: no work is saved in {folder}.", file=sys.stderr)
     return path

@@ -6,6 +6,7 @@ import sys
 import unicodedata
 from collections import Counter
 from operator import itemgetter
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ import pandas as pd
 from labutils.course.catalogue import cells_of, lessons_in, number_of, originals, title_of
 from labutils.course.exercises import all_exercises, kinds
 from labutils.errors import InputError
-from labutils.store import state, work_dir
+from labutils.store import outputs, state, work_dir
 
 MAX_NAME_CHARACTERS = 200
 DONE = (kinds.SOLVED, kinds.ANSWERED)
@@ -44,7 +45,12 @@ def _own_cells() -> list[dict[str, str]]:
     """The saved cells that the reader wrote or changed, wherever they moved the lesson."""
     printed = {path.stem: {text for _, text in cells_of(path)} for path in originals().values()}
     work, own = state.folder().parent, []
-    files = (path for listing in work_dir.contents(work) for path in listing.files)
+
+    def is_backup(folder: Path) -> bool:
+        return outputs.BACKUPS in folder.relative_to(work).parts
+
+    listings = (found for found in work_dir.contents(work) if not is_backup(found.folder))
+    files = (path for listing in listings for path in listing.files)
     for notebook in (f for f in files if f.suffix == ".ipynb" and not f.name.startswith(".")):
         try:
             texts = [text for _, text in cells_of(notebook) if text]
