@@ -205,6 +205,12 @@ def test_stray_state_reaches_the_hand_in_and_other_work_folders_do_not(
     assert "a friend's is left out" in capsys.readouterr().err
 
 
+def test_a_named_folder_is_not_mixed_with_its_neighbours(home):
+    for value, name in enumerate(("class", "class/al", "class/bo")):
+        leave_prediction(home / name, f"01-{value}", value)
+    assert values(handed_in(home / "class/bo", "class/bo")) == [2]
+
+
 def test_a_search_that_is_cut_short_says_so(wall, monkeypatch, capsys):
     monkeypatch.setattr(work_dir, "MAX_SUBFOLDERS", 2)
     leave_prediction(wall / "a/b/c", "01-deep", 1)
@@ -235,6 +241,7 @@ def test_of_two_folders_the_best_attempt_and_the_newest_finding_count(wall, solv
         attempt = {"status": status, "message": "", "attempt": f"day {day}"}
         leave(wall / folder, "exercises", "01-list-total", day, **attempt, latest=attempt, tries=1)
         leave(wall / folder, "findings", "01-x", day, outcome=str(day), sentence="", place="here")
+    leave(wall / "last", "findings", "01-x", 3, outcome="3", sentence="", place="recording")
     kept = handed_in(wall)
     (exercise,), (finding,) = kept["exercises"], kept["findings"]
     assert (exercise["status"], exercise["attempt"]) == ("solved", "day 1")

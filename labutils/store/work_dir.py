@@ -36,8 +36,9 @@ def for_a_command() -> Path:
 
 
 def around(folder: Path) -> Path:
-    """The work folder that `folder` is part of, or else `folder`."""
-    return _started_around(folder) or _used_around(folder) or folder
+    """The work folder that a folder which the user named is part of, or else `folder`."""
+    used = folder if _has_state(folder) else _used_around(folder)
+    return _started_around(folder) or used or folder
 
 
 def _find(here: Path) -> Path | None:

@@ -35,9 +35,10 @@ def _identify(name: str) -> dict[str, str]:
         raise InputError('A hand-in needs your name. Give it once, as in --name "Your Name".')
     if len(name) > MAX_NAME_CHARACTERS:
         raise InputError(f"Shorten the name to {MAX_NAME_CHARACTERS} characters.")
-    student_id = (state.recall("student", "me") or {}).get("student_id", secrets.token_hex(8))
-    student = {"name": name, "student_id": student_id}
-    state.keep("student", "me", student)
+    known = state.recall("student", "me") or {}
+    student = {"name": name, "student_id": known.get("student_id", secrets.token_hex(8))}
+    if known.get("name") != name:  # the folder may be read-only
+        state.keep("student", "me", student)
     return student
 
 
@@ -72,8 +73,14 @@ def _lesson_of(name: str, texts: set[str], printed: dict[str, set[str]]) -> str:
     return closest if len(texts & printed[closest]) >= _CELLS_THAT_MARK_A_COPY else ""
 
 
-def _newest(kind: str) -> list[state.Item]:
-    return [max(items, key=_WHEN_SAVED) for items in state.recall_versions(kind)]
+def _results(kind: str) -> list[state.Item]:
+    """Where stray folders hold a result too, the newest counts, but a recording's comes last."""
+
+    def merit(item: state.Item) -> tuple[bool, str]:
+        is_recorded = item.get("place") == "recording" or "recording" in item.get("provenance", ())
+        return not is_recorded, item["saved"]
+
+    return [max(items, key=merit) for items in state.recall_versions(kind)]
 
 
 def _exercises() -> list[state.Item]:
@@ -92,15 +99,15 @@ def _exercises() -> list[state.Item]:
 def gather(name: str = "") -> Work:
     """Everything that a hand-in holds."""
     predictions: dict[str, dict[str, Any]] = {}
-    for item in (*state.recall_all("predictions"), *_newest("outcomes")):
+    for item in (*state.recall_all("predictions"), *_results("outcomes")):
         predictions.setdefault(item["id"], {"value": None, "measured": None}).update(item)
     return _identify(name) | {
         "made": datetime.datetime.now(datetime.UTC).isoformat(timespec="microseconds"),
         "predictions": sorted(predictions.values(), key=lambda item: item["id"]),
         "exercises": _exercises(),
-        "findings": _newest("findings"),
-        "figures": sorted(_newest("figures"), key=_WHEN_SAVED),
-        "measurements": _newest("measurements"),
+        "findings": _results("findings"),
+        "figures": sorted(_results("figures"), key=_WHEN_SAVED),
+        "measurements": _results("measurements"),
         "cells": _own_cells(),
     }
 
