@@ -3,7 +3,7 @@
 import argparse
 
 import labutils as lab
-from benchmarks import bandwidth, exercises, latency, sums, verdicts, waits
+from benchmarks import bandwidth, exercises, latency, restoring, sums, verdicts, waits
 from benchmarks.pairs import Row
 from labutils.native import compiler
 
@@ -15,6 +15,7 @@ GROUPS = {
     "latency": latency.against_lat_mem_rd,
     "verdicts": verdicts.rates,
     "starters": exercises.starters,
+    "restoring": restoring.restoring,
     "cells": waits.cells,
     "course": waits.course,
 }

@@ -13,7 +13,7 @@ QUIET_FAILURES = {
     "%tiem 1": "`%tiem` not found",
     "# a remark first\n%%time\n1": "`%%time` not found",
     "%%capture\n%tiem 1": "`%tiem` not found",
-    "!exit 3\n!true": "status 3",
+    "!no-such-program\n!true": "status 127",
     "%cd nowhere": "No such file",
     "import threading\nt = threading.Thread(target=lambda: 1 / 0)\nt.start(); t.join()": "Zero",
     "get_ipython().set_custom_exc((OSError,), lambda *_, **__: [])\nraise OSError('hid')": "hid",
@@ -25,7 +25,7 @@ QUIET_FAILURES = {
 def test_each_quiet_failure_fails_its_cell(tmp_path, monkeypatch):
     options = lesson_runs._NBVAL_OPTIONS.replace("--exitfirst", "")
     monkeypatch.setattr(lesson_runs, "_NBVAL_OPTIONS", options)
-    harmless = ["!true", "%cd .", "%time 1", "", "# NBVAL_RAISES_EXCEPTION\n!false"]
+    harmless = ["!false", "%cd .", "%time 1", "", "# NBVAL_RAISES_EXCEPTION\n!no-such-program"]
     run = run_lesson(write_notebook(tmp_path / "a.ipynb", *harmless, *QUIET_FAILURES), {})
     failures = [case.findtext("failure") for case in run.junit.findall("testcase")]
     assert not run.passed and failures[: len(harmless)] == [None] * len(harmless)

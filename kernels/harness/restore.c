@@ -6,6 +6,9 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+#ifdef __x86_64__
+#include <emmintrin.h>
+#endif
 
 /* Differs if any of the bytes differ, all but certainly. */
 uint64_t digest_bytes(const void *start, long bytes)
@@ -57,10 +60,16 @@ int changes_heap(uint64_t *steps, uint64_t heap_start)
 
 void do_nothing(void) {}
 
+/* It ends before the next instruction starts. Else a short call would hide behind its last steps. */
 static long now_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
+#if defined(__x86_64__)
+    _mm_lfence();
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 

@@ -143,8 +143,12 @@ class _Row:
         watched = [name for name in checker.keywords if name in function.variables.declared]
         for name in watched:
             function.variables.require_plain(name)
-        check = {"largest": checker.largest_integer, "threads": team, "globals": watched}
-        options = {"time_limit_s": checker.time_limit_s, "sanitize": False, "check": check}
+        options: dict[str, Any] = {"time_limit_s": checker.time_limit_s, "sanitize": False}
+        is_described = any(isinstance(array, Array) for array in self._case.arrays)
+        # Otherwise an ordinary call will do, which older recordings hold too.
+        if is_described or watched or checker.setup or function.team:
+            check = {"largest": checker.largest_integer, "threads": team, "globals": watched}
+            options["check"] = check
         parameters = with_setup(function, checker.setup) | self._case.to_document() | options
         self._prepared, left = trials.run_c(function, parameters)
         if checker.setup or watched:

@@ -61,16 +61,18 @@ def run_c(function: Compiled, parameters: dict[str, Any]) -> tuple[State, State]
     """What it was given after its setup, and what it left. `parameters` are a call's."""
     answer = places.submit(Request("call", parameters))
 
+    watched = parameters.get("check", {}).get("globals", ())
+
     def state(written: dict[str, Any]) -> State:
         structs = {int(n): record[0] for n, record in written.get("structs", {}).items()}
         return State(
             [written.get(str(n)) for n in range(len(parameters["arrays"]))],
             {n: plain_members(function.signature.parameters[n], s) for n, s in structs.items()},
-            {name: function.variables.typed(name, raw) for name, raw in written["globals"].items()},
+            {name: function.variables.typed(name, written["globals"][name]) for name in watched},
         )
 
     left = replace(state(answer["written"]), result=result_of(answer))
-    return state(answer["written"]["prepared"]), left
+    return state(answer["written"].get("prepared", {})), left
 
 
 def with_structs(case: Arguments, given: State) -> State:

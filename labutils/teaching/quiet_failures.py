@@ -8,6 +8,8 @@ import io
 import threading
 from typing import Any
 
+_NEVER_RAN = (126, 127)  # the shell's own statuses. Any other may be an answer, as grep's is
+
 
 class CellFailed(Exception):
     def _render_traceback_(self) -> list[str]:
@@ -20,8 +22,8 @@ def expose(shell: Any) -> None:
 
     def system(command: str) -> None:
         usual_system(command)
-        if status := shell.user_ns.get("_exit_code"):
-            failures.append(f"`{command}` ended with status {status}.")
+        if (status := shell.user_ns.get("_exit_code")) in _NEVER_RAN:
+            failures.append(f"`{command}` could not be run: it ended with status {status}.")
 
     def cd(line: str = "") -> None:
         with contextlib.redirect_stdout(io.StringIO()) as said:

@@ -13,13 +13,13 @@ import pandas as pd
 
 from labutils.course.catalogue import cells_of, lessons_in, number_of, originals, title_of
 from labutils.course.exercises import all_exercises, kinds
+from labutils.course.exercises.marks import rank
 from labutils.errors import InputError
 from labutils.store import outputs, state, work_dir
 
 MAX_NAME_CHARACTERS = 200
 DONE = (kinds.SOLVED, kinds.ANSWERED)
 Work = dict[str, Any]
-_MERIT = {kinds.SOLVED: 3, kinds.ANSWERED: 3, kinds.INCONCLUSIVE: 2, kinds.SLOW: 1}
 _WHEN_SAVED = itemgetter("saved")
 _CELLS_THAT_MARK_A_COPY = 3
 
@@ -60,9 +60,15 @@ def _own_cells() -> list[dict[str, str]]:
             continue
         lesson = _lesson_of(notebook.stem, set(texts), printed)
         if lesson or notebook.parent == work or any("labutils" in text for text in texts):
-            changed = [text for text in texts if text not in printed.get(lesson, ())]
+            unchanged = set(map(_without_raw_marks, printed.get(lesson, ())))
+            changed = [text for text in texts if _without_raw_marks(text) not in unchanged]
             own += [{"lesson": lesson or notebook.stem, "source": text} for text in changed]
     return own
+
+
+def _without_raw_marks(cell: str) -> str:
+    """The first release printed its empty answers without the r."""
+    return cell.replace('r"""', '"""')
 
 
 def _lesson_of(name: str, texts: set[str], printed: dict[str, set[str]]) -> str:
@@ -87,7 +93,7 @@ def _exercises() -> list[state.Item]:
     """Where stray folders hold attempts too, the best counts and the last is shown beside it."""
 
     def merit(item: state.Item) -> tuple[int, str]:
-        return _MERIT.get(item["status"], 0), item["saved"]
+        return rank(item["status"]), item["saved"]
 
     exercises = []
     for items in state.recall_versions("exercises"):
@@ -115,7 +121,8 @@ def gather(name: str = "") -> Work:
 def progress() -> pd.DataFrame:
     """One row a lesson."""
     done = {item["id"] for item in _exercises() if item["status"] in DONE}
-    predicted = Counter(number_of(item["id"]) for item in state.recall_all("predictions"))
+    in_time = [item for item in state.recall_all("predictions") if not item.get("afterwards")]
+    predicted = Counter(number_of(item["id"]) for item in in_time)
     found = Counter(number_of(item["id"]) for item in state.recall_all("findings"))
     rows = []
     for lesson in lessons_in():
