@@ -1,6 +1,7 @@
 """`reference=`: "checked" is said only of what could have been found wrong, on every row."""
 
 import math
+from types import SimpleNamespace
 
 import numba
 import numpy as np
@@ -86,6 +87,24 @@ def test_the_tolerance_allows_for_single_precision_but_not_for_a_dropped_term(k,
     for wrong in (k.short32, k.late32):
         with pytest.raises(errors.WrongResultError):
             wrong.time(A(n), n, reference=total)
+
+
+def test_an_integer_is_exact_even_if_the_reference_gives_a_float(k):
+    arguments = (np.array([10**12 + 1]), np.zeros(1, "int32"), 1)
+    assert is_checked(k.gather.time(*arguments, reference=lambda x, at, n: 1e12 + 1))
+    with pytest.raises(errors.WrongResultError):
+        k.gather.time(*arguments, reference=lambda x, at, n: 1e12)
+
+
+def test_a_row_too_large_to_check_is_not_called_checked(k, monkeypatch):
+    small = SimpleNamespace(memory_headroom_bytes=10_000)
+    monkeypatch.setattr("labutils.own_code.checking.detect", lambda: small)
+    table = k.total.sweep(lambda n: (A(n), n), n=[10, 1000], reference=total)
+    assert not is_checked(table)
+    assert (
+        "1 of 2 cases were not checked: there is too little memory"
+        in tables.provenance(table)["notes"][0]
+    )
 
 
 def test_cancellation_is_allowed_for_up_to_half_of_the_digits(k):

@@ -46,7 +46,8 @@ def test_globals_last_between_calls_and_can_be_read_and_set():
     k.scale, k.level[0] = 10, 0
     assert (k.total(), k.runs_so_far(), k.tally["hits"]) == (-10, 2, 2)
     assert [k.ticket(), k.ticket()] == [7, 8]
-    k["flags"] = 100
+    k["flags"], k.tally = 100, {"share": 0.5}
+    assert k.tally.item() == (2, 0.5)
     assert k.runs_so_far() == 102 and k.flags == ("-w",)
     assert lab.compile(GLOBALS, "-w").total() == 10
 
@@ -74,6 +75,11 @@ def test_globals_that_cannot_last_say_so_and_leave_nothing_half_done(monkeypatch
     monkeypatch.setattr(c_calls, "MAX_LASTING_BYTES", 16)
     with pytest.warns(errors.KernelWarning, match="does not outlast.*more than 16"):
         k.negate()
+
+
+def test_thread_local_variables_say_that_they_do_not_last(capsys):
+    lab.compile("_Thread_local int n; int f(void) { return ++n; }")
+    assert "`n` is thread-local" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("count", [190_000_000, 900_000_000])

@@ -53,6 +53,9 @@ float mixed(char a, float b, long c, double d, short e, float f, int g, int h, i
     return a + 10 * b + 100 * c + 1000 * d + e + f + g + h + i + j + 10000 * k;
 }
 __attribute__((visibility("hidden"))) int hidden(void) { return 7; }
+__attribute__((weak)) int weak(void) { return 8; }
+struct tagged { int kind; union { int whole; float part; }; unsigned flag : 1; int m[2][2]; };
+int untagged(const struct tagged *t) { return t->whole + t->m[1][0]; }
 int twin_a(int x) { return 3 * x + 1; }
 int twin_b(int y) { return 3 * y + 1; }
 static long thrice(long x) { return 3 * x; }
@@ -143,6 +146,7 @@ def test_a_dict_is_a_struct_and_may_hold_arrays(k):
     matrix = {"rows": 2, "starts": starts, "values": np.array([1.0, 2, 4]), "sums": sums}
     k.row_sums(matrix)
     assert sums.tolist() == [1, 6] and matrix["visited"] == 3 and matrix["sums"] is sums
+    assert k.untagged({"whole": 3, "m": [[0, 0], [10, 0]]}) == 13
     assert k.value_of({"value": 5}) == 5
     with pytest.raises(errors.ArgumentError, match="no member 'row'. It has: rows, starts"):
         k.row_sums({"row": 2})
@@ -173,6 +177,7 @@ def test_static_inline_hidden_and_merged_functions_are_callable(k):
     k.halve(2, x)
     assert x.tolist() == [1, 3]
     assert (k.thrice(2), k.plain_inline(1), k.hidden(), k.twin_a(1), k.twin_b(2)) == (6, 2, 7, 4, 7)
+    assert k.weak() == 8
     assert "ret" in k.thrice.assembly(whole=True).text
     assert "static long thrice(long x)" in repr(k)
 

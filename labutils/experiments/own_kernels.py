@@ -20,7 +20,6 @@ from labutils.measure.own_teams import Teams
 from labutils.measure.restoring import Restorer, Subject
 from labutils.measure.sweep import Point
 from labutils.native import build, compiler
-from labutils.native.c_types import dtype_of
 from labutils.store.tables import DISTURBED
 
 Variant = dict[str, Any]  # a label, and a C function's description or a pickled Python function
@@ -89,7 +88,7 @@ class _Sweep:
         self, variant: Variant, case: Arguments, axes: dict[str, Any], count: int, restore: bool
     ) -> Point:
         kind, copies = self._kind(variant), 1 if self._teams else count
-        size_bytes = copies * sum(a.size * dtype_of(a.dtype).itemsize for a in case.arrays)
+        size_bytes = copies * case.size_bytes
         labels = {"variant": variant["label"], **axes, "threads": count if kind else copies}
         labels.setdefault("size_bytes", size_bytes)
         if "source" not in variant:

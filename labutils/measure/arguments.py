@@ -26,6 +26,10 @@ class Arguments:
     arrays: list[Any]
     values: list[Any]
 
+    @property
+    def size_bytes(self) -> int:
+        return sum(array.size * dtype_of(array.dtype).itemsize for array in self.arrays)
+
     def to_document(self) -> dict[str, Any]:
         arrays = [tables.plain(asdict(a)) if isinstance(a, Array) else a for a in self.arrays]
         return {"arrays": arrays, "arguments": self.values}

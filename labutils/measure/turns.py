@@ -10,8 +10,10 @@ from dataclasses import replace
 
 from labutils.measure.tickets import HOLDING, IDLE, WAITING, Board, Ticket, core_mask, new_id
 from labutils.settings import Settings
+from labutils.units import MIB
 
 TURN_S = 2.0
+QUIET_BYTES = 4 * MIB  # untimed work on larger arrays would disturb the measurements of others
 _SILENT_WAITER_S = 3.0
 _TIME_OUTS_PER_USER = 2
 

@@ -188,6 +188,8 @@ def _link(
     last = [*dwarf.DEBUG_FLAGS, "-o", "kernel.so", *libraries]
     _, warnings = job.run(["-shared", "-Wl,-Bsymbolic"], last, place)
     interface = dwarf.read_interface(place / "kernel.so", find_headings(expanded), expose)
+    for name in interface.thread_locals[:1]:
+        warnings = f"{warnings}\n`{name}` is thread-local, so it does not outlast a call.".strip()
     headers = [Path(file) for file in own_files(expanded)]
     has_local_headers = any(h.is_absolute() and not h.is_relative_to(KERNELS) for h in headers)
     notes = asdict(interface) | {"warnings": warnings, "has_local_headers": has_local_headers}

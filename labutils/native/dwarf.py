@@ -35,6 +35,7 @@ class Interface:
     signatures: list[Signature]
     variables: list[Variable]
     team: str
+    thread_locals: list[str]
 
 
 def read_interface(path: Path, headings: dict[str, Heading], exposed: Collection[str]) -> Interface:
@@ -51,6 +52,7 @@ def read_interface(path: Path, headings: dict[str, Heading], exposed: Collection
             _signatures(functions, symbols, headings, exposed),
             _variables(entries, symbols, sections),
             _team([symbol.name for symbol in symbols if symbol["st_shndx"] == "SHN_UNDEF"]),
+            [s.name for s in symbols if s["st_info"]["type"] == "STT_TLS" and s["st_size"]],
         )
 
 
@@ -88,7 +90,10 @@ def _signatures(
         if symbol is None or {"DW_AT_declaration", "DW_AT_abstract_origin"} & set(entry.attributes):
             continue
         heading = headings.get(name, Heading(f"{name}(...)", False))
-        is_public = attribute(entry, "external") and symbol["st_info"]["bind"] != "STB_WEAK"
+        # C++ makes the templates and inline functions of every header weak.
+        is_declared_so = name in headings and not heading.is_private
+        is_own = symbol["st_info"]["bind"] != "STB_WEAK" or is_declared_so
+        is_public = attribute(entry, "external") and is_own
         is_method = attribute(entry, "object_pointer") is not None
         if (is_public or name in exposed) and not is_method:
             is_exported = symbol["st_info"]["bind"] == "STB_GLOBAL"

@@ -137,10 +137,16 @@ def _add_member(struct: dict[str, Any], entry: Entry, depth: int) -> None:
         member = Type(POINTER, target=Type("void"))
     if None in member.shape or not math.prod(member.shape):  # type: ignore[arg-type]
         return  # a flexible array takes no room
-    name = attribute(entry, "name", f"unnamed_{len(struct['names'])}")
+    name, offset = attribute(entry, "name"), attribute(entry, "data_member_location", 0)
+    if name is None and isinstance(inner := member.base, dict):  # its members count as our own
+        struct["names"] += inner["names"]
+        struct["formats"] += inner["formats"]
+        struct["offsets"] += [offset + further for further in inner["offsets"]]
+        struct["pointers"] |= inner["pointers"]
+        return
     struct["names"].append(name)
     struct["formats"].append([member.base, member.shape] if member.shape else member.base)
-    struct["offsets"].append(attribute(entry, "data_member_location", 0))
+    struct["offsets"].append(offset)
     if member.target:
         struct["pointers"][name] = pointer_fields(member.target)
 

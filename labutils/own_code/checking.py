@@ -4,16 +4,19 @@ import contextlib
 import functools
 import inspect
 import zlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from labutils import places, settings
 from labutils.errors import InputError, WrongResultError
+from labutils.machine import detect
 from labutils.measure.arguments import Arguments
 from labutils.measure.arrays import VARIED, Array
+from labutils.measure.turns import QUIET_BYTES, Turns
 from labutils.measure.validation import require_close
 from labutils.native.c_types import dtype_of
 from labutils.native.signatures import Signature
@@ -23,6 +26,7 @@ from labutils.own_code.packing import loose_parameters
 from labutils.own_code.tolerance import Tolerance
 from labutils.own_code.trials import RESULT, State
 
+_COPIES = 4
 _END_TERMS = 64
 _NEGLIGIBLE = 2.0**-40
 
@@ -86,7 +90,8 @@ class _Row:
         else:
             got = trials.run_python(function, self._case, replace(self._given(), variables={}))
         if self._expected is None:
-            self._expected = self._run_reference(signature)
+            with _turn_for(self._case):
+                self._expected = self._run_reference(signature)
         expected = self._expected
         has_result = signature.returns != "void" if signature else _gives_a_value(expected)
         if has_result and expected.result is None and signature:
@@ -119,6 +124,8 @@ class _Row:
     def _require(self, what: str, got: Any, wanted: Any, tolerance: Tolerance, again: Any) -> None:
         if self._checker.rtol is not None:
             return require_close(what, got, wanted, self._checker.rtol)
+        if got is not None and got.dtype.kind in "biu":  # even if the reference gives it as a float
+            return require_close(what, got, wanted, np.finfo(float).eps.item())
         try:
             return require_close(what, got, wanted, tolerance.rtol)
         except WrongResultError:
@@ -181,6 +188,23 @@ class _Row:
     def _fingerprint(self, state: State) -> dict[str, int]:
         outputs = state.outputs(self._case, self._parameters)
         return {name: zlib.crc32(np.ascontiguousarray(a).data) for name, a in outputs.items()}
+
+
+def fits_in_memory(case: Arguments) -> bool:
+    """A check holds the arrays, what C wrote to them, and the reference's temporary arrays."""
+    free_bytes = detect().memory_headroom_bytes if places.can_compile_here() else None
+    return free_bytes is None or _COPIES * case.size_bytes <= free_bytes
+
+
+@contextlib.contextmanager
+def _turn_for(case: Arguments) -> Iterator[None]:
+    """NumPy at work on large arrays would disturb what others on this host are measuring."""
+    if case.size_bytes <= QUIET_BYTES or not places.can_compile_here():
+        yield
+        return
+    with contextlib.closing(Turns(settings.current(), lambda _: None)) as turns:
+        turns.hold(exclusive=True)
+        yield
 
 
 def _gives_a_value(state: State) -> bool:

@@ -4,6 +4,7 @@ import base64
 import inspect
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from labutils.measure.bench import MAX_POINTS
 from labutils.measure.counters import RATIOS, chosen_events
 from labutils.measure.parameters import listed
 from labutils.native.fitting import check_arguments
-from labutils.own_code.checking import Checker
+from labutils.own_code.checking import Checker, fits_in_memory
 from labutils.own_code.compiled import Compiled, source_of, with_setup
 from labutils.own_code.packing import ARRAY_TYPES, Packed
 from labutils.places.request import Request
@@ -156,19 +157,19 @@ def _check(
     threads: Any,
 ) -> dict[str, Any]:
     """The provenance that checking every row earns."""
-    missed = 0
+    missed: Counter[str] = Counter()
     for labels, case in rows:
         row = ", ".join(f"{name}={value}" for name, value in labels.items())
         try:
-            checker.check(named, case, row, listed("threads", tables.plain(threads)))
+            if fits_in_memory(case):
+                checker.check(named, case, row, listed("threads", tables.plain(threads)))
+            else:
+                missed["there is too little memory here"] += 1
         except Unavailable:
             if places.current_place() != "recording":
                 raise
-            missed += 1
-    if missed:
-        note = f"Without a compiler, {missed} of {len(rows)} cases could not be checked."
-    elif not checker.could_tell:
-        note = "The reference changed nothing and returned nothing, so it checks nothing."
-    else:
-        return {"checked": True, "notes": []}
-    return {"checked": False, "notes": [note]}
+            missed["there is no compiler here"] += 1
+    notes = [f"{n} of {len(rows)} cases were not checked: {why}." for why, n in missed.items()]
+    if not notes and not checker.could_tell:
+        notes = ["The reference changed nothing and returned nothing, so it checks nothing."]
+    return {"checked": not notes, "notes": notes}

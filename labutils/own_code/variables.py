@@ -1,13 +1,13 @@
 """A kernel's global variables, kept here because every call runs in a new process."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from labutils.errors import ArgumentError
-from labutils.native.c_types import dtype_of
+from labutils.native.c_types import dtype_of, members_of
 from labutils.native.fitting import misfit
 from labutils.native.signatures import Parameter, Variable
 
@@ -41,14 +41,10 @@ class Variables:
         if is_number and (problem := misfit(Parameter(name, variable.dtype, False, False), value)):
             raise ArgumentError(f"{problem}.")
         try:
-            casting: Any = "unsafe" if is_number or values.dtype.names else "same_kind"
-            np.copyto(
-                values, np.array(value, values.dtype) if values.dtype.names else value, casting
-            )
+            _store(values, value, "unsafe" if is_number else "same_kind")
         except (TypeError, ValueError, OverflowError) as error:
-            raise ArgumentError(
-                f"`{name}` holds {values.dtype} in the shape {values.shape}: {error}."
-            ) from None
+            holds = f"{members_of(values.dtype)} in the shape {values.shape}"
+            raise ArgumentError(f"`{name}` holds {holds}: {error}.") from None
 
     def update(self, changed: dict[str, NDArray[np.uint8]]) -> None:
         """In place, so that an array that the reader already has shows the change."""
@@ -75,3 +71,11 @@ class Variables:
         if name not in self.held:
             self.held[name] = np.array(self._first_value(name))
         return self.held[name]
+
+
+def _store(target: NDArray[Any], value: Any, casting: Any) -> None:
+    if isinstance(value, Mapping):
+        for member, item in value.items():
+            _store(target[member], item, casting)
+    else:
+        np.copyto(target, np.array(value, target.dtype) if target.dtype.names else value, casting)

@@ -12,16 +12,15 @@ import numpy as np
 
 from labutils import errors
 from labutils.measure.arrays import Array
+from labutils.measure.turns import QUIET_BYTES
 from labutils.measure.workspace import Workspace
 from labutils.native import build, compiler
 from labutils.native.calls import Buffer
-from labutils.units import MIB
 
 _MAX_EVENTS = 1 << 18
 _MAX_CACHE_BLOCKS = 1 << 16  # as in watch.c
 _COUNTS = ("bytes", "misses", "first_byte", "end_byte")  # its `struct use`
 _NO_CACHE = (0, 0, 1)
-_QUIET_BYTES = 4 * MIB  # larger arrays would disturb the measurements of others
 
 # Without vectorising, the accesses come in the order that the reader wrote. The bounds check is for
 # the function's own local arrays.
@@ -100,7 +99,7 @@ class _Watcher:
         values = [made(value, position) for position, value in enumerate(values)]
         self._positions = [n for n, value in enumerate(values) if isinstance(value, np.ndarray)]
         buffers = {n: self._fenced(values[n]) for n in self._positions}
-        if sum(buffer.size_bytes for buffer in buffers.values()) > _QUIET_BYTES:
+        if sum(buffer.size_bytes for buffer in buffers.values()) > QUIET_BYTES:
             workspace.take_turn()
         for number, position in enumerate(self._positions):
             if position not in writable:
