@@ -127,11 +127,14 @@ class TestTwoNodes:
             placement="parallel",
             layout=["compact", "scattered"],
             threads="node",
-            size="4MiB",
+            size="16MiB",
         )
+        contested = 0.13  # two threads' shares meet inside one huge page, which either may get
         assert table["nodes"].tolist() == [1, 1, 2, 2]
-        assert table["local_share"].tolist() == pytest.approx([1] * 4, abs=0.01)
-        assert table["fullest_node_share"].tolist() == pytest.approx([1, 1, 0.5, 0.5], abs=0.01)
+        assert table["local_share"].tolist() == pytest.approx([1] * 4, abs=contested)
+        assert table["fullest_node_share"].tolist() == pytest.approx(
+            [1, 1, 0.5, 0.5], abs=contested
+        )
 
 
 class TestLopsidedNodes:
