@@ -149,6 +149,7 @@ def test_lesson_has_the_shape_of_one(path):
 
 
 @exercises_of(kinds.CodeExercise)
+@pytest.mark.lessons
 def test_code_exercise(exercise):
     (path,) = (path for path in lessons_in() if path.name[:2] == exercise.id[:2])
     cells = [cell.partition("\n") for cell in code_of(path) if cell.startswith("%%kernel")]
@@ -165,6 +166,7 @@ def test_code_exercise(exercise):
 
 
 @exercises_of(kinds.CodeExercise)
+@pytest.mark.lessons
 def test_a_starter_is_right_unless_it_is_there_to_be_mended(exercise, monkeypatch):
     slow = measured([{"seconds": 10.0}, {"seconds": 1.0}])
     monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: slow)

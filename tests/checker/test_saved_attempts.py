@@ -111,6 +111,7 @@ def test_in_a_script_the_usual_commands_are_restored_and_tabs_stay(work):
     )
 
 
+@pytest.mark.lessons
 def test_in_a_notebook_text_is_kept_as_typed_and_so_is_code_that_does_not_compile(
     work, monkeypatch
 ):
