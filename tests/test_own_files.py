@@ -77,6 +77,14 @@ def test_globals_that_cannot_last_say_so_and_leave_nothing_half_done(monkeypatch
         k.negate()
 
 
+def test_any_name_of_a_global_tells_two_timings_apart():
+    k = lab.compile("int labels, _n; int f(void) { return labels + _n; }")
+    keys = set()
+    for k.labels, k._n in [(1, 1), (1, 2), (2, 2)]:
+        keys.add(k.f.time().attrs["provenance"]["key"])
+    assert len(keys) == 3 and k.f() == 4
+
+
 def test_thread_local_variables_say_that_they_do_not_last(capsys):
     lab.compile("_Thread_local int n; int f(void) { return ++n; }")
     assert "`n` is thread-local" in capsys.readouterr().err

@@ -250,6 +250,12 @@ def test_overlapping_arrays_overlap_in_c_too():
         k.carry(x[2::2], x[:-1], 2)
 
 
+def test_a_third_array_joins_two_that_do_not_touch():
+    k = lab.compile("long gaps(char *a, char *b, char *c) { return 100 * (b - a) + (c - a); }")
+    x = np.zeros(9, "int8")
+    assert k.gaps(x[:2], x[7:], x[1:8]) == 701
+
+
 def test_repacking_an_array_is_never_silent():
     k = lab.compile("double second(const double *x) { return x[1]; }")
     by_columns = np.asfortranarray([[1.0, 2], [3, 4]])

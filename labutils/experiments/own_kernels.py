@@ -22,7 +22,7 @@ from labutils.measure.sweep import Point
 from labutils.native import build, compiler
 from labutils.store.tables import DISTURBED
 
-Variant = dict[str, Any]  # a label, and a C function's description or a pickled Python function
+Variant = dict[str, Any]  # a label, and a C function's description or a Python function
 
 
 @experiment()
@@ -92,8 +92,7 @@ class _Sweep:
         labels = {"variant": variant["label"], **axes, "threads": count if kind else copies}
         labels.setdefault("size_bytes", size_bytes)
         if "source" not in variant:
-            function = pickle.loads(base64.b64decode(variant["_pickle"]))
-            point = self._python.point(labels, function, case, restore)
+            point = self._python.point(labels, _python_function(variant), case, restore)
             point.working_set_bytes = max(1, size_bytes)
             return point
         arrival = self._teams.arrival(kind, count) if self._teams else []
@@ -147,6 +146,13 @@ class _Sweep:
         table.loc[table["threads"] > cores, ["verdict", "reason"]] = [DISTURBED, reason]
         bench.use_cpus(bench.cpus)
         return judge_team(bench, table)
+
+
+def _python_function(variant: Variant) -> Any:
+    """To reach a Slurm job it was pickled."""
+    if "_pickle" in variant:
+        return pickle.loads(base64.b64decode(variant["_pickle"]))
+    return variant["_function"]
 
 
 def _note_flags(bench: Bench, variants: list[Variant]) -> None:

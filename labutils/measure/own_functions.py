@@ -26,7 +26,7 @@ class OwnFunction:
         # Another level of optimisation may keep other variables.
         self.given = {
             name: content
-            for name, content in description.get("globals", {}).items()
+            for name, content in description.get("globals", ())
             if name in self.variables and self.variables[name].size_bytes == content.size
             if not self.library.variables[name].is_const
         }

@@ -26,6 +26,7 @@ PRIVATE = "it is static or inline"
 _ADDRESS_OPERATION = 3  # DW_OP_addr
 _NOT_THE_READERS = re.compile(r"completed\.|lab_kept_|\.|__|_ZSt|_ZN?St|DW\.")
 _POINTER_BYTES = 8
+_CPP_LANGUAGES = (0x04, 0x19, 0x1A, 0x21, 0x2A, 0x2B)  # DW_LANG_C_plus_plus, and its later editions
 
 
 @dataclass(frozen=True)
@@ -133,16 +134,9 @@ def _signature(function: Entry, name: str, heading: Heading) -> Signature:
 def _parameter(name: str, declared: Type, heading: Heading, function: Entry) -> Parameter:
     if not declared.target:
         dtype = _by_value(declared)
-        is_c = "C++" not in attribute(function.cu.get_top_DIE(), "producer")
-        is_old_style = is_c and not any(
-            attribute(function, a) for a in ("prototyped", "linkage_name")
-        )
-        if (
-            dtype == "float32"
-            and is_old_style
-            and heading.text == f"{attribute(function, 'name')}(...)"
-        ):
-            dtype = "float64"  # without a prototype, a float is passed as a double
+        is_cpp = attribute(function.cu.get_top_DIE(), "language") in _CPP_LANGUAGES
+        if dtype == "float32" and not is_cpp and not attribute(function, "prototyped"):
+            dtype = "float64"  # an old-style definition takes its floats as doubles
         return Parameter(name, dtype, False, declared.is_const)
     if declared.target.target and declared.target.target.target:
         raise Unsupported("three levels of pointers")

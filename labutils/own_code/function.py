@@ -74,7 +74,8 @@ class CFunction:
 
     def with_variables(self) -> dict[str, Any]:
         """The same, for a request that runs it."""
-        held = self.variables.held
+        # As pairs, because a request's normal form gives some keys a meaning of their own.
+        held = [list(pair) for pair in sorted(self.variables.held.items())]
         return self.description() | ({"globals": held} if held else {})
 
     def _call(self, arguments: Sequence[Any], time_limit_s: float, sanitize: bool) -> Any:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from labutils.errors import ArgumentError, warn
+from labutils.errors import ArgumentError
 from labutils.measure.arguments import Arguments, resolved
 from labutils.measure.arrays import Array
 from labutils.native.c_types import c_type_of, dtype_of, members_of
 from labutils.native.fitting import check_arguments, check_count, member
 from labutils.native.signatures import Parameter, Signature
+from labutils.own_code.overlaps import Use, distinct_arrays
 from labutils.store import tables
 
 ARRAY_TYPES = (np.ndarray, Array)
@@ -23,7 +24,7 @@ class Packed:
 
     def __init__(self, signature: Signature | None, given: Sequence[Any]) -> None:
         self._signature, self._given = signature, given
-        self._leaves: list[tuple[Parameter, Any, dict[str, Any]]] = []
+        self._uses: list[Use] = []
         self._originals: dict[int, NDArray[Any]] = {}
         if signature:
             check_count(signature, given)
@@ -32,13 +33,14 @@ class Packed:
         if signature:
             check_arguments(signature, self.typed, ARRAY_TYPES)
         values = [self._plain(p, value) for p, value in zip(parameters, self.typed, strict=True)]
-        self.arguments = Arguments(self._distinct_arrays(), values)
+        arrays = distinct_arrays(self._uses, signature.name if signature else "")
+        self.arguments = Arguments(arrays, values)
 
     def write_back(self, written: dict[str, Any]) -> None:
         """Let the reader's arrays and dicts show what the function wrote."""
         assert self._signature
         arrays = [written.get(str(n)) for n in range(len(self.arguments.arrays))]
-        for parameter, array, place in self._leaves:
+        for parameter, array, place in self._uses:
             if not parameter.is_const and arrays[place["array"]] is not None:
                 target, values = self._originals.get(id(array), array), resolved(place, arrays)
                 if target.flags.writeable:
@@ -86,51 +88,13 @@ class Packed:
 
     def _plain(self, parameter: Parameter, value: Any) -> Any:
         if isinstance(value, ARRAY_TYPES) and parameter.is_array:
-            place: dict[str, Any] = {}  # known once all the arrays have been seen
-            self._leaves.append((parameter, value, place))
-            return place
+            self._uses.append(Use(parameter, value, {}))
+            return self._uses[-1].place
         if isinstance(value, Mapping):
             return {"fields": [[k, self._plain(member(parameter, k), value[k])] for k in value]}
         if isinstance(value, complex | np.complexfloating):
             return {"complex": [float(value.real), float(value.imag)]}
         return float(value) if isinstance(value, np.floating) else tables.plain(value)
-
-    def _distinct_arrays(self) -> list[Any]:
-        """Arrays that share memory here share it in the call. Fills in each leaf's place."""
-        groups: list[list[tuple[Parameter, Any, dict[str, Any]]]] = []
-        for leaf in self._leaves:
-            joined = [g for g in groups if any(_belong_together(leaf, other) for other in g)]
-            for other in joined[1:]:
-                joined[0] += other
-            groups = [g for g in groups if not any(g is other for other in joined[1:])]
-            if joined:
-                joined[0].append(leaf)
-            else:
-                groups.append([leaf])
-        return [self._merged(group, number) for number, group in enumerate(groups)]
-
-    def _merged(self, group: list[tuple[Parameter, Any, dict[str, Any]]], number: int) -> Any:
-        parameter, first, _ = group[0]
-        for _, _, place in group:
-            place["array"] = number
-        if isinstance(first, Array):
-            if len(first.shape) > 1:
-                group[0][2].update(
-                    offset_bytes=0, shape=tables.plain(first.shape), dtype=first.dtype
-                )
-            return replace(first, count=first.size)
-        if all(_layout(array) == _layout(first) for _, array, _ in group):
-            if not first.flags.c_contiguous and self._signature:
-                _warn_of_repacking(self._signature.name, parameter.name, first)
-            return first
-        lowest = min((array for _, array, _ in group), key=lambda array: array.ctypes.data)
-        for _, array, place in group:
-            place["offset_bytes"] = array.ctypes.data - lowest.ctypes.data
-            place |= {"shape": list(array.shape), "dtype": c_type_of(array.dtype)}
-        size_bytes = max(place["offset_bytes"] + array.nbytes for _, array, place in group)
-        return np.lib.stride_tricks.as_strided(
-            lowest.reshape(-1).view("uint8"), (size_bytes,), (1,)
-        )
 
 
 def plain_members(struct: Parameter, record: Any) -> dict[str, Any]:
@@ -168,39 +132,6 @@ def _assign(target: NDArray[Any], values: NDArray[Any]) -> None:
             target[name] = values[name]
     else:
         target[...] = values
-
-
-def _layout(array: NDArray[Any]) -> tuple[Any, ...]:
-    return array.ctypes.data, array.shape, array.strides, array.dtype
-
-
-def _belong_together(one: tuple[Parameter, Any, Any], other: tuple[Parameter, Any, Any]) -> bool:
-    (p, a, _), (q, b, _) = one, other
-    if isinstance(a, Array) or isinstance(b, Array):
-        return False
-    if _layout(a) == _layout(b):
-        return True
-    if not np.shares_memory(a, b):
-        return False
-    if a.flags.c_contiguous and b.flags.c_contiguous:
-        return True
-    if p.is_const and q.is_const:
-        return False
-    raise ArgumentError(
-        f"`{q.name}` and `{p.name}` overlap, and one has gaps, so the kernel would get separate "
-        "copies. Pass the whole array and an offset."
-    )
-
-
-def _warn_of_repacking(function: str, name: str, array: NDArray[Any]) -> None:
-    if array.flags.f_contiguous:
-        how, remedy = "is stored column by column", f"To keep that order, pass {name}.T"
-    else:
-        how, remedy = "has gaps or runs backwards", "To keep its strides, pass the whole array"
-    warn(
-        f"{function}: `{name}` {how}, so C gets a copy that is packed row by row. {remedy}; "
-        f"to pack it yourself, np.ascontiguousarray({name}).",
-    )
 
 
 def result_of(answer: dict[str, Any]) -> Any:

@@ -146,6 +146,8 @@ def _packed(in_c: list[Compiled], arguments: Any) -> Arguments:
 def _variant(function: Any, setup: Compiled | None) -> dict[str, Any]:
     if isinstance(function, Compiled):
         return with_setup(function, setup)
+    if places.current_place() != "slurm":
+        return {"python": source_of(function), "_function": function}
     pickled = base64.b64encode(cloudpickle.dumps(function)).decode()
     return {"python": source_of(function), "_pickle": pickled}
 

@@ -102,9 +102,10 @@ class _Visit:
     def _place(self, array: Any, number: int, largest: int, sanitize: bool) -> Buffer:
         workspace, dtype = self._workspace, dtype_of(array.dtype)
         if isinstance(array, Array) and is_filled_in_c(dtype):
-            is_large = array.size * dtype.itemsize > _LARGE_BYTES and not sanitize
-            make: Any = workspace.array if is_large else workspace.fenced
-            buffer: Buffer = make(array.size, dtype, None) if is_large else make(array.size, dtype)
+            if array.size * dtype.itemsize > _LARGE_BYTES and not sanitize:
+                buffer = workspace.array(array.size, dtype, None)
+            else:
+                buffer = workspace.fenced(array.size, dtype)
             workspace.fill(buffer, array.fill or 0, first=first_of(number), largest=largest)
         else:
             values = array.example(number, largest) if isinstance(array, Array) else array

@@ -53,7 +53,7 @@ class Request:
 
 
 def identifying(parameters: dict[str, Any]) -> dict[str, Any]:
-    """Without those that start with `_`: a folder or a pickle, which differ from reader to reader."""
+    """Without those that start with `_`: a folder or a function, which differ from reader to reader."""
     return {key: value for key, value in parameters.items() if not key.startswith("_")}
 
 
