@@ -15,6 +15,7 @@ from labutils.errors import KernelError
 from labutils.importers import import_results
 from labutils.measure.arrays import Array
 from labutils.own_code import magic
+from labutils.own_code.comparing import compare
 from labutils.own_code.kernel import compile, shipped
 from labutils.own_code.timing import sweep
 from labutils.places.running import memory_size, recorded, run, sizes, this_machine
@@ -31,6 +32,7 @@ __all__ = [
     "Array",
     "KernelError",
     "check",
+    "compare",
     "compile",
     "exact_dot",
     "exact_sum",

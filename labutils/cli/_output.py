@@ -23,5 +23,9 @@ def print_table(table: pd.DataFrame, as_json: bool) -> None:
         finite = table.astype(object).mask(table.isin([np.inf, -np.inf]) | table.isna(), None)
         print(json.dumps(tables.plain(finite.to_dict("records")), indent=1))
     else:
-        print(table.to_string(index=False, float_format="{:.4g}".format))
+        print(
+            table.drop(columns="blocks", errors="ignore").to_string(
+                index=False, float_format="{:.4g}".format
+            )
+        )
     print(*caption(table), *tables.provenance(table).get("limits", []), sep="\n", file=sys.stderr)

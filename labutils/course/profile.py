@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from labutils import places, settings
+from labutils.measure.chase import TLB_WINDOW
 from labutils.places import running
 from labutils.store import cell_runs, results, state, tables
 from labutils.store.digests import digest
@@ -49,11 +50,13 @@ class Profile:
             doubt = " The recorded run was disturbed."
         elif self.disturbed:
             doubt = " The run was disturbed, and is not saved. `lab.profile(fresh=True)` measures again."
+        walks = "without" if "locality_bytes" in self.table else "with"
         return Card(
             "Profile",
             f"One core runs at {self.clock_ghz:.2f} GHz. From {source}: a random load takes "
-            f"{self.latency_ns:.0f} ns, a plain SIMD read gets {self.read_gb_per_s:.1f} GB/s and the "
-            f"triad {self.triad_gb_per_s:.1f} GB/s.{doubt}\n{caption(self.table)[0]}",
+            f"{self.latency_ns:.0f} ns ({walks} page walks), a plain SIMD read gets "
+            f"{self.read_gb_per_s:.1f} GB/s and the triad {self.triad_gb_per_s:.1f} GB/s."
+            f"{doubt}\n{caption(self.table)[0]}",
         )
 
     def __repr__(self) -> str:
@@ -71,7 +74,7 @@ def profile(fresh: bool = False) -> Profile:
     setup = running.describe_place()[2]
     # Huge pages that were possible but not granted may be granted next time: ask again then.
     full_grant = running.this_machine().huge_page_mode in ("always", "madvise")
-    saved = state.recall("profiles", digest(setup, full_grant))
+    saved = state.recall("profiles", digest(setup, full_grant, TLB_WINDOW))
     if saved and not (fresh or chosen.fresh):
         table = tables.labelled(tables.from_document(saved), cached=True)
         if not running.is_doubted(table):
@@ -81,5 +84,7 @@ def profile(fresh: bool = False) -> Profile:
     measured = Profile(running.run("profile", fresh=fresh))
     if measured.reached_memory and not measured.disturbed:
         granted = (tables.provenance(measured.table)["huge_page_share"] or 0) > 0.9
-        state.keep("profiles", digest(setup, granted), tables.to_document(measured.table))
+        state.keep(
+            "profiles", digest(setup, granted, TLB_WINDOW), tables.to_document(measured.table)
+        )
     return measured

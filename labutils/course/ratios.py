@@ -1,10 +1,10 @@
-"""Whether one measured row beats another by more than the noise."""
+"""Putting the interval of a ratio into words. `models/estimates.py` has the rule itself."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
-from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome, Undecided
+from labutils.models.estimates import Estimate, Interval, blend
 from labutils.store.tables import DISTURBED
 
 _COUNTS = ("threads", "cores", "streams", "chains", "count")
@@ -21,43 +21,71 @@ def disturbance(*rows: Row) -> str:
     return f"The measurement was disturbed: {reasons[0]}. {TRY_AGAIN}" if reasons else ""
 
 
+def ratio_of(top: Row, bottom: Row, column: str) -> Estimate:
+    return Estimate.of(top, column) / Estimate.of(bottom, column)
+
+
 def noise(*rows: Row) -> float:
-    """The relative uncertainty of a ratio or product of these rows."""
-    return math.hypot(*(row.get("spread", 0.0) for row in rows))
+    """The relative margin of the first row over the second, times the third over the fourth..."""
+    timed = [Estimate.of({**row, "seconds": 1}) for row in rows]
+    return blend(1, [(time, (-1) ** n) for n, time in enumerate(timed)]).interval().margin
+
+
+def too_near(what: str, found: Interval, bound: str) -> Outcome:
+    return INCONCLUSIVE, (
+        f"{what} is {found.value:.2f} give or take {found.margin:.0%}. That is too near to {bound}. "
+        f"{TRY_AGAIN}"
+    )
+
+
+def reaches(what: str, found: Interval, least: float) -> bool:
+    """Ends the finding if the interval leaves that open."""
+    if (answer := found.reaches(least)) is None:
+        raise Undecided(*too_near(what, found, f"{least:g} to tell"))
+    return answer
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """The claim that top/bottom, in this column, reaches `at_least`."""
+    """The claim that top/bottom, in this column, reaches `at_least`: an effect worth teaching.
+
+    If one of the rows was chosen as the best or worst of several, `picked_from` counts them.
+    """
 
     top: Row
     bottom: Row
     column: str
     at_least: float
+    picked_from: int = 1
 
     def outcome(self, shows: str, absent: str) -> Outcome:
         """The sentences may use {ratio}, {top} and {bottom}, with format specifications."""
         if complaint := disturbance(self.top, self.bottom):
             return INCONCLUSIVE, complaint
-        top, bottom = self.top[self.column], self.bottom[self.column]
-        ratio, margin = top / bottom, 1 + noise(self.top, self.bottom)
-        if ratio / margin >= self.at_least:
-            return SHOWS, shows.format(ratio=ratio, top=top, bottom=bottom)
-        if ratio * margin < self.at_least:
-            return ABSENT, absent.format(ratio=ratio, top=top, bottom=bottom)
-        return INCONCLUSIVE, (
-            f"Comparing {self._name(self.top, self.bottom)} with {self._name(self.bottom, self.top)}, the ratio "
-            f"is {ratio:.2f} give or take {margin - 1:.0%}. That is too near to {self.at_least:g}, the least "
-            f"that counts as an effect here. {TRY_AGAIN}"
+        top, bottom = (Estimate.of(row, self.column) for row in (self.top, self.bottom))
+        found = (top / bottom).interval(self.picked_from)
+        if (answer := found.reaches(self.at_least)) is None:
+            names = f"{self._name(self.top, self.bottom)} with {self._name(self.bottom, self.top)}"
+            bound = f"{self.at_least:g}, the least that counts as an effect here"
+            return too_near(f"Comparing {names}, the ratio", found, bound)
+        sentence = (shows if answer else absent).format(
+            ratio=found.value, top=top.value, bottom=bottom.value
         )
+        if top.parts:
+            sentence += (
+                f" (The comparison is good to {max(found.margin, 0.01):.0%}, at 95% confidence.)"
+            )
+        return SHOWS if answer else ABSENT, sentence
 
     def _name(self, one: Row, other: Row) -> str:
         """A row's value, and the first of its labels that tells it from the other row."""
         labels = [
             value if isinstance(value, str) else f"{key.replace('_', ' ')}: {value:g}"
             for key, value in dict(one).items()
-            if (isinstance(value, str) or key in _COUNTS) and value != other.get(key, value)
+            if (isinstance(value, str) or key in _COUNTS)
+            and key != "blocks"
+            and value != other.get(key, value)
         ]
         unit = " ns" if self.column.startswith("ns_") else _UNITS.get(self.column, "")
-        value = f"{one[self.column]:.3g}{unit}"
+        value = f"{Estimate.of(one, self.column).value:.3g}{unit}"
         return f"{value} ({labels[0]})" if labels else value

@@ -65,8 +65,7 @@ def repairs(bench: Bench, size: Any = "memory", hours: Any = HOURS) -> pd.DataFr
     for name, function in steps.items():
         call = function(*arguments[: len(function.signature.parameters)])
         points.append(Point({"repair": name, "size_bytes": size_bytes}, call))
-    # The first point is timed again to catch drift, so let it be the quickest.
-    table = bench.measure(points[::-1])[::-1].reset_index(drop=True)
+    table = bench.measure(points)
     table.insert(1, "ns_per_reading", table["seconds"] * 1e9 / (stations * hours))
     return table
 

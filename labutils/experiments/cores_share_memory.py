@@ -17,6 +17,7 @@ from labutils.measure.chase import HOPS, line_bytes
 from labutils.measure.parameters import choices, listed, whole_numbers
 from labutils.measure.streams import STREAMS, stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 from labutils.models import teams
 from labutils.native.calls import CARVE_PADDING_BYTES, Buffer, Function
 from labutils.units import KIB
@@ -98,7 +99,11 @@ def _labels(threads: int, each_bytes: int) -> dict[str, Any]:
 
 
 def _stream_point(
-    function: Function, parts: dict[int, Buffer], each_bytes: int | None, **labels: Any
+    bench: Bench,
+    function: Function,
+    parts: dict[int, Buffer],
+    each_bytes: int | None,
+    **labels: Any,
 ) -> Point:
     """Every thread streams through `each_bytes` of its part, or through all of it."""
     name = function.signature.name
@@ -108,7 +113,7 @@ def _stream_point(
         size_bytes = min(each_bytes or room_bytes, room_bytes)
         call, moved_bytes = stream_call(function, name, part, size_bytes)
         calls.append(call.on(thread))
-    return Point(labels | _labels(len(parts), moved_bytes), calls)
+    return in_slices(bench, Point(labels | _labels(len(parts), moved_bytes), calls))
 
 
 def _with_rates(table: pd.DataFrame, moved_bytes: Any = None) -> pd.DataFrame:
@@ -148,7 +153,7 @@ def core_scaling(
                 points.append(Point(labels, calls))
             else:
                 each_bytes = bench.one_size("L1") if name == IN_CACHE else None
-                points.append(_stream_point(triad, parts, each_bytes, **labels))
+                points.append(_stream_point(bench, triad, parts, each_bytes, **labels))
     table = bench.measure(points)
     walked_bytes = table["threads"] * HOPS * line_bytes(bench)
     moved_bytes = walked_bytes.where(table["kernel"] == LATENCY_BOUND, table["size_bytes"])
@@ -200,7 +205,7 @@ def strong_and_weak(bench: Bench, size: Any = None) -> pd.DataFrame:
     for scaling, count in product(("strong", "weak"), teams.ladder(team)):
         each_bytes = size_bytes // count if scaling == "strong" else size_bytes
         parts = dict(enumerate(shares[:count]))
-        points.append(_stream_point(triad, parts, each_bytes, scaling=scaling))
+        points.append(_stream_point(bench, triad, parts, each_bytes, scaling=scaling))
     return _with_speedup(_with_rates(bench.measure(points)), "scaling")
 
 
@@ -211,7 +216,9 @@ def density_scaling(bench: Bench) -> pd.DataFrame:
     nodes = start_nodes(bench)
     pool = stream_pool(bench, bench.memory_size(), len(bench.cpus))
     points = [
-        _stream_point(triad, local_parts(pool, nodes, team), None, density=team[0], nodes=len(team))
+        _stream_point(
+            bench, triad, local_parts(pool, nodes, team), None, density=team[0], nodes=len(team)
+        )
         for team in teams.spreading_teams(nodes)
     ]
     return _with_rates(bench.measure(points))
@@ -229,7 +236,7 @@ def packed_copy(bench: Bench) -> pd.DataFrame:
         parts = dict(enumerate(pool.shares(count)))
         *smaller, last = size_ladder(16 * KIB, largest_bytes // count, 1)
         for each_bytes in [*smaller[::2], last]:
-            points.append(_stream_point(copy, parts, each_bytes, per_core_bytes=each_bytes))
+            points.append(_stream_point(bench, copy, parts, each_bytes, per_core_bytes=each_bytes))
     return _with_rates(bench.measure(points))
 
 

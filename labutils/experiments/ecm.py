@@ -17,6 +17,7 @@ from labutils.measure.levels import (
 from labutils.measure.parameters import whole_numbers
 from labutils.measure.streams import stream_pool
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 
 
 @experiment()
@@ -36,4 +37,5 @@ def overlap(bench: Bench, extra: Any = None, level: Any = LEVELS) -> pd.DataFram
         length = one["size_bytes"] // 8 // VECTOR_BLOCK * VECTOR_BLOCK
         labels = one | {"size_bytes": 8 * length, "iterations": length}
         points += [Point({"extra": n} | labels, function(pool, length, near, n)) for n in counts]
+    points = [in_slices(bench, point, fixed=["near"]) for point in points]
     return measure_lines(bench, points, DOUBLES_PER_LINE)

@@ -16,6 +16,7 @@ from labutils.measure.dots import ELEMENT_BYTES, METHODS, dot_call, dot_kernel
 from labutils.measure.parameters import choices, whole_number, whole_numbers
 from labutils.measure.streams import NO_AUTOMATIC_SIMD, UNROLL, stream_pool
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 from labutils.models.summation import correct_digits, ill_conditioned, relative_error
 from labutils.sums import STRICT_FLAGS
 from labutils.units import KIB
@@ -139,18 +140,21 @@ def dot(
     sizes = bench.sizes(size, smallest_bytes=4 * KIB * team, copies=len(kinds))
     if min(sizes) < ELEMENT_BYTES * team:
         raise InputError(f"size is too small: a dot product needs {ELEMENT_BYTES} bytes a thread.")
-    points = []
+    points: list[Point] = []
+    beside: list[Point] = []
+    teams = counts + bench.lone_control(threads)
     for kind in kinds:
         pool = stream_pool(bench, max(sizes) + team * 4 * KIB, team, pages)
         fill = getattr(fillers, f"fill_{kind}")
         bench.call(*(fill(part, part.count, seed) for seed, part in enumerate(pool.shares(team))))
-        for name, count, size_bytes in itertools.product(functions, counts, sizes):
+        for name, count, size_bytes in itertools.product(functions, teams, sizes):
             parts = [dot_call(functions[name], s, size_bytes // count) for s in pool.shares(count)]
             labels = {"size_bytes": parts[0][1] * ELEMENT_BYTES * count, "method": name}
             labels |= {"threads": count, "data": kind}
-            points.append(Point(labels, [call for call, _ in parts]))
+            point = in_slices(bench, Point(labels, [call for call, _ in parts]))
+            (points if count in counts else beside).append(point)
     bench.note_remote_pages(counts)
-    table = measure_cycles(bench, points)
+    table = measure_cycles(bench, points, beside=beside)
     table.insert(2, "gb_per_s", table["size_bytes"] / table["seconds"] / 1e9)
     # What each core spends on each of its own elements.
     cycles = table["clock_ghz"] * ELEMENT_BYTES * table["threads"] / table["gb_per_s"]

@@ -1,5 +1,6 @@
 """Bandwidth of several pointer chases that run side by side on one core."""
 
+from collections.abc import Sequence
 from types import SimpleNamespace
 from typing import Any
 
@@ -8,9 +9,11 @@ import pandas as pd
 
 from labutils.experiments import experiment
 from labutils.measure.bench import Bench
-from labutils.measure.chase import POINTER_BYTES, chase_kernels, line_bytes
-from labutils.measure.parameters import whole_number, whole_numbers
+from labutils.measure.chase import POINTER_BYTES, TLB_WINDOW, chase_kernels, line_bytes, random_link
+from labutils.measure.parameters import only, whole_number, whole_numbers
+from labutils.measure.streams import stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 from labutils.native.calls import Buffer, Function
 
 HOPS = 2048  # far more than the core can overlap with the next call
@@ -38,7 +41,7 @@ def _chain_kernels(bench: Bench) -> SimpleNamespace:
 
 
 def _cycle(
-    bench: Bench, size: Any, pages: str, most_chains: int
+    bench: Bench, size: Any, pages: str, most_chains: int, locality: Any
 ) -> tuple[Function, Buffer, tuple[Buffer, int, Buffer], int]:
     """The kernel, its cursors, its last three arguments for a long cycle, and the cycle's size."""
     line = line_bytes(bench)
@@ -46,16 +49,27 @@ def _cycle(
     linker, kernels = chase_kernels(bench), _chain_kernels(bench)
     slots = bench.array(stretches * HOPS * line // POINTER_BYTES, "uint64", pages=pages)
     starts, cursors = (bench.array(n, "uint64", 0, "small") for n in (stretches, most_chains))
-    bench.call(linker.link_random(slots, stretches * HOPS, line // POINTER_BYTES))
+    bench.call(random_link(bench, linker, slots, stretches * HOPS, only("locality", locality)))
     bench.call(kernels.mark_stretches(starts, stretches, slots, HOPS))
     route = (starts, stretches, bench.array(1, "int64", 0, "small"))
     return kernels.chase_next, cursors, route, slots.size_bytes
 
 
-def _measure(bench: Bench, points: list[Point], size_bytes: int) -> pd.DataFrame:
+def _reading(bench: Bench, size_bytes: int, pages: str) -> list[Point]:
+    """The profile's read in order, for comparison, if there is room for an array of its own."""
+    if not bench.has_room_for(size_bytes):
+        return []
+    read, pool = stream_kernel(bench, "read", tuned=False), stream_pool(bench, size_bytes, 1, pages)
+    call, moved_bytes = stream_call(read, "read", pool, size_bytes)
+    return [in_slices(bench, Point({"kernel": "read", "size_bytes": moved_bytes}, call))]
+
+
+def _measure(
+    bench: Bench, points: list[Point], size_bytes: int, beside: Sequence[Point] = ()
+) -> pd.DataFrame:
     for point in points:
         point.labels["size_bytes"] = size_bytes
-    table = bench.measure(points)
+    table = pd.DataFrame(bench.rows(points, beside))
     table.insert(1, "ns_per_hop", table["seconds"] * 1e9 / HOPS)
     table.insert(2, "ns_per_load", table["ns_per_hop"] / table["chains"])
     return table
@@ -67,12 +81,16 @@ def parallel_chains(
     chains: Any = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32),
     size: Any = "memory",
     pages: str = "huge",
+    locality: Any = TLB_WINDOW,
 ) -> pd.DataFrame:
-    """Independent random chains on one core. `gb_per_s` counts a whole line for each load."""
+    """Independent random chains on one core. `gb_per_s` counts a whole line for each load.
+
+    `locality` is that of `latency`, and by default that of the profile. None brings page walks in.
+    """
     counts = whole_numbers("chains", chains, 1, _MOST_CHAINS)
-    chase, cursors, route, size_bytes = _cycle(bench, size, pages, max(counts))
+    chase, cursors, route, size_bytes = _cycle(bench, size, pages, max(counts), locality)
     points = [Point({"chains": n}, chase(cursors, n, HOPS, 0, *route)) for n in counts]
-    table = _measure(bench, points, size_bytes)
+    table = _measure(bench, points, size_bytes, _reading(bench, size_bytes, pages))
     table.insert(1, "gb_per_s", line_bytes(bench) / table["ns_per_load"])
     return table
 
@@ -84,11 +102,12 @@ def padded_chains(
     chains: int = 16,
     size: Any = "memory",
     pages: str = "huge",
+    locality: Any = TLB_WINDOW,
 ) -> pd.DataFrame:
     """The chains with `padding` turns of an idle loop after each load, from memory and from L1."""
     paddings = whole_numbers("padding", padding, 0, 4096)
     count = whole_number("chains", chains, 1, _MOST_CHAINS)
-    chase, cursors, far, size_bytes = _cycle(bench, size, pages, count)
+    chase, cursors, far, size_bytes = _cycle(bench, size, pages, count, locality)
     itself = bench.array(1, "uint64", 0, "small")  # a cycle of one slot, where every load hits
     bench.write(itself, np.array([itself.address]))
     near = (itself, 1, bench.array(1, "int64", 0, "small"))

@@ -25,6 +25,7 @@ from labutils.measure.streams import UNROLL
 from labutils.measure.sweep import Point
 from labutils.measure.verdict import summarise
 from labutils.native.calls import CARVE_PADDING_BYTES, Buffer, Call
+from labutils.store.tables import labelled
 from labutils.units import KIB, parse_size
 
 VARIANTS = ("fused", "by field", "split", "split and blocked")
@@ -176,7 +177,10 @@ def marker_cost(
 def skew(
     bench: Bench, threads: Any = "all", steps: Any = None, size: Any = "memory"
 ) -> pd.DataFrame:
-    """How far apart cores are after each step of the fused update, when none waits for another."""
+    """How far apart cores are after each step of the fused update, when none waits for another.
+
+    The table is that of the middle one of several trials.
+    """
     count = bench.thread_count(threads)
     usual = 60 if bench.budget.name == "normal" else 20
     steps = whole_number("steps", usual if steps is None else steps, 2, 500)
@@ -199,9 +203,14 @@ def skew(
         stamp_steps(*handed_over(bench, call, words), steps, ends)
         for call, words, ends in zip(updates, values, stamps, strict=True)
     ]
-    judged = summarise([bench.sample(Point({}, jobs))], 1)
-    ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6
-    step_ms, skew_ms = np.median(np.diff(ends_ms)), np.ptp(ends_ms, axis=0)
-    table = pd.DataFrame({"step": np.arange(1, steps + 1), "skew_steps": skew_ms / step_ms})
-    table = table.assign(skew_ms=skew_ms, step_ms=step_ms, threads=count, verdict=judged["verdict"])
-    return table.assign(reason="other work cut into the run" if judged["reason"] else "")
+    point, samples, trials = Point({}, jobs), [], []
+    for _ in range(bench.budget.repeats * (2 if bench.budget.name == "class" else 1)):
+        samples.append(bench.sample(point))
+        ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6
+        step_ms, skew_ms = np.median(np.diff(ends_ms)), np.ptp(ends_ms, axis=0)
+        lags = pd.DataFrame({"step": np.arange(1, steps + 1), "skew_steps": skew_ms / step_ms})
+        trials.append(lags.assign(skew_ms=skew_ms, step_ms=step_ms, threads=count))
+    widest, judged = [lags["skew_steps"].max() for lags in trials], summarise(samples, 1)
+    table = trials[np.argsort(widest)[len(trials) // 2]].assign(verdict=judged["verdict"])
+    table = table.assign(reason="other work cut into the run" if judged["reason"] else "")
+    return labelled(table, widest_steps=widest)

@@ -34,10 +34,12 @@ def own_kernels(
     time_limit_s: float = 10,
     counters: Any = False,
     restore: bool = True,
+    question: float | None = None,
 ) -> pd.DataFrame:
     """Each variant on each case. Several threads each run a copy on arrays of their own.
 
     If a variant starts threads itself, `threads` is the size of its team, and the others get one.
+    A case that names a `variant` is for that one alone. `question` is that of `Sweep`.
     """
     sweep = _Sweep(bench, variants, [Arguments.from_document(case) for case in cases], threads)
     bench.time_limit_s = time_limit_s
@@ -47,8 +49,11 @@ def own_kernels(
         for count in sweep.counts
         for variant in variants
         if sweep.runs_on(variant, count)
+        and case.get("variant", variant["label"]) == variant["label"]
     ]
-    table = sweep.measure(points, restore)
+    if question is not None:
+        sweep.move_unshared_arrays()
+    table = sweep.measure(points, restore, question)
     table.insert(table.columns.get_loc("seconds"), "ns_per_call", table["seconds"] * 1e9)  # type: ignore[arg-type]
     return with_counts(bench, table, points, counters)
 
@@ -107,17 +112,26 @@ class _Sweep:
         self._subjects.append(subject)
         return point
 
-    def measure(self, points: list[Point], restore: bool) -> pd.DataFrame:
-        table = self._measure_once(points)
+    def move_unshared_arrays(self) -> None:
+        """An array that only one side uses could favour that side by where it lies, at any size."""
+        for arrays in self._arrays:
+            used = [{buffer.address for buffer in arrays.buffers(case)} for case in self.cases]
+            buffers = (buffer for case in self.cases for buffer in arrays.written_buffers(case))
+            self._bench.pages.wholly += [
+                b for b in buffers if not all(b.address in u for u in used)
+            ]
+
+    def measure(self, points: list[Point], restore: bool, question: float | None) -> pd.DataFrame:
+        table = self._measure_once(points, question)
         if restore and self._restorer.missed_something(self._subjects):
-            table = self._measure_once(points)
+            table = self._measure_once(points, question)
         self._note_restoring(points)
         return self._judge_teams(table, points, self._teams) if self._teams else table
 
-    def _measure_once(self, points: list[Point]) -> pd.DataFrame:
+    def _measure_once(self, points: list[Point], question: float | None) -> pd.DataFrame:
         names = [name for subject in self._subjects for name in self._restorer.arrange(subject)]
         self._put_back = list(dict.fromkeys(names))
-        return self._bench.measure(points)
+        return pd.DataFrame(self._bench.rows(points, question=question))
 
     def _kind(self, variant: Variant) -> str:
         program = self._programs.get(variant["label"])

@@ -14,8 +14,10 @@ from labutils.measure.chase import (
     chase_point,
     line_bytes,
     measure_loads,
+    random_link,
+    window_lines,
 )
-from labutils.measure.parameters import choices, only
+from labutils.measure.parameters import choices, listed, only
 from labutils.units import parse_size
 
 _PAIR_BLOCK_BYTES = 1024
@@ -23,9 +25,19 @@ _PAIR_BLOCK_BYTES = 1024
 
 @experiment()
 def latency(
-    bench: Bench, size: Any = None, pages: Any = "huge", order: Any = "random", stride: Any = "4KiB"
+    bench: Bench,
+    size: Any = None,
+    pages: Any = "huge",
+    order: Any = "random",
+    stride: Any = "4KiB",
+    locality: Any = None,
 ) -> pd.DataFrame:
-    """Time per dependent load. Every order (random, sequential, strided) visits every line."""
+    """Time per dependent load. Every order (random, sequential, strided) visits every line.
+
+    With a `locality` such as "256KiB", the random order stays in one window of that size at a time,
+    which leaves page walks out.
+    """
+    windows = [(item, window_lines(bench, item)) for item in listed("locality", locality)]
     page_sizes = choices("pages", pages, ("small", "huge"))
     orders = choices("order", order, ("random", "sequential", "strided"))
     line = line_bytes(bench)
@@ -35,19 +47,23 @@ def latency(
         raise InputError(f"size must be at least one line of {line} bytes, and stride whole lines.")
     kernels = chase_kernels(bench)
     points, gap = [], line // POINTER_BYTES
+    routes = [(n, w) for n in orders for w in (windows if n == "random" else [(None, None)])]
     for page_size in page_sizes:
         chain = bench.array(max(sizes) // POINTER_BYTES, "uint64", pages=page_size)
         granted = bench.huge_page_share(chain)
-        for name in orders:
+        for name, (item, lines) in routes:
             for count in (size_bytes // line for size_bytes in sizes):
                 if name == "random":
-                    link = kernels.link_random(chain, count, gap)
+                    link = random_link(bench, kernels, chain, count, item)
                 else:
                     step = 1 if name == "sequential" else stride_bytes // line
                     link = kernels.link_strided(chain, count, gap, step)
                 labels = {"size_bytes": count * line, "order": name, "pages": page_size}
                 labels["huge_page_share"] = granted
+                if locality is not None:
+                    labels["locality_bytes"] = min(count, lines or count) * line
                 points.append(chase_point(bench, kernels, labels, chain, link, count))
+    # Two chains through the same lines would find each other's in the caches, so they take turns.
     return measure_loads(bench, points, interleave=False)
 
 

@@ -14,6 +14,7 @@ from labutils.measure.chase import line_bytes
 from labutils.measure.parameters import choices, whole_number, whole_numbers
 from labutils.measure.streams import NO_AUTOMATIC_SIMD, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 from labutils.native.calls import Call, Function
 from labutils.units import GIB, KIB, MIB
 
@@ -58,16 +59,14 @@ def _validated_sum(bench: Bench, shape: Shape) -> Function:
     return function
 
 
-def _measure(
-    bench: Bench, size: Any, rows: list[tuple[dict[str, Any], Shape]], whole_passes: bool = False
-) -> pd.DataFrame:
-    """One row a shape. Long sweeps time windows of the array, to keep their samples short."""
+def _measure(bench: Bench, size: Any, rows: list[tuple[dict[str, Any], Shape]]) -> pd.DataFrame:
+    """One row a shape. Each call sums the next window of the array, to keep the samples short."""
     builds = {tuple(shape.flags()): shape for _, shape in rows}
     functions = {flags: _validated_sum(bench, shape) for flags, shape in builds.items()}
     page_sizes = dict.fromkeys(shape.pages for _, shape in rows)
     size_bytes = bench.one_size(size, 8 * PAGE * _MOST_STREAMS, copies=len(page_sizes))
     n = size_bytes // 8
-    count = n if whole_passes else min(n, _WINDOW_BYTES // 8)
+    count = min(n, _WINDOW_BYTES // 8)
     arrays = {pages: bench.array(n, pages=pages) for pages in page_sizes}
     cursors = {pages: bench.array(1, "int64", 0, "small") for pages in page_sizes}
     points = []
@@ -102,7 +101,7 @@ def prefetch_ladder(
     for rung, change in changes.items():
         shape = replace(shape, **change)
         rows.append(({"rung": rung}, shape))
-    return _measure(bench, size, rows, whole_passes=True)
+    return _measure(bench, size, rows)
 
 
 @experiment()
@@ -308,7 +307,7 @@ def prefetch_hints(
         calls["write only", "streaming store"] = streaming_copy(a, b, half)
         for (access, hint), call in calls.items():
             labels = {"access": access, "hint": hint, "size_bytes": whole.size_bytes}
-            points.append(Point(labels, call))
+            points.append(in_slices(bench, Point(labels, call)))
     table = bench.measure(points)
     passes = np.where(table["access"] == "read-write", 2, 1)
     table.insert(3, "gb_per_s", passes * table["size_bytes"] / table["seconds"] / 1e9)

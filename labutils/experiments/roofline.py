@@ -28,9 +28,11 @@ from labutils.measure.streams import (
     stream_pool,
 )
 from labutils.measure.sweep import Point
+from labutils.measure.walks import in_slices
 from labutils.native.calls import Buffer, Call, Function
 from labutils.units import MIB
 
+_CALIBRATING = ("peak", "read", "update", "schoenauer")
 _PEAK_STEPS = 256  # enough to make the loads and the final additions negligible
 _BUSY_BLOCK = 192  # what busy_sum's length must be a multiple of
 # kernel: the `dot` experiment's method, and its flops an element
@@ -91,20 +93,42 @@ def _call(name: str, function: Function, pool: Buffer, size_bytes: int) -> tuple
     return function(pool, *scalars, count), count
 
 
-@experiment()
-def loops(
-    bench: Bench, kernel: Any = ("peak", "read", "update", "schoenauer"), level: Any = LEVELS
-) -> pd.DataFrame:
-    """One core's cycles per line of work, by level. The default kernels calibrate the models."""
-    functions = {name: _kernel(bench, name) for name in choices("kernel", kernel, FLOPS)}
-    levels = chosen_levels(bench, level)
-    pool = stream_pool(bench, levels[-1]["size_bytes"])
+def _loop_points(
+    bench: Bench, functions: dict[str, Function], levels: list[dict[str, Any]], pool: Buffer
+) -> list[Point]:
     points = []
     for name, function in functions.items():
         for one in chosen_levels(bench, "L1") if name == "peak" else levels:
             call, count = _call(name, function, pool, one["size_bytes"])
-            points.append(Point({"kernel": name} | one | {"iterations": count}, call))
-    table = measure_lines(bench, points, DOUBLES_PER_LINE)
+            labels = {"kernel": name} | one | {"iterations": count}
+            points.append(in_slices(bench, Point(labels, call)))
+    return points
+
+
+def _calibrating_kernels(bench: Bench) -> dict[str, Function]:
+    return {name: _kernel(bench, name) for name in _CALIBRATING}
+
+
+def _calibration(bench: Bench, functions: dict[str, Function], pool: Buffer) -> list[Point]:
+    """What the models take from memory, to be timed among the loops that they are to predict."""
+    memory = chosen_levels(bench, "memory")
+    if pool.size_bytes < memory[0]["size_bytes"]:
+        return []
+    points = _loop_points(bench, functions, memory, pool)
+    for point in points:
+        point.labels["flops"] = FLOPS[point.labels["kernel"]] * point.labels["iterations"]
+    return points
+
+
+@experiment()
+def loops(bench: Bench, kernel: Any = _CALIBRATING, level: Any = LEVELS) -> pd.DataFrame:
+    """One core's cycles per line of work, by level. The default kernels calibrate the models."""
+    functions = {name: _kernel(bench, name) for name in choices("kernel", kernel, FLOPS)}
+    calibrating = _calibrating_kernels(bench) if set(functions) - set(_CALIBRATING) else {}
+    levels = chosen_levels(bench, level)
+    pool = stream_pool(bench, levels[-1]["size_bytes"])
+    points = _loop_points(bench, functions, levels, pool)
+    table = measure_lines(bench, points, DOUBLES_PER_LINE, _calibration(bench, calibrating, pool))
     flops = table["kernel"].map(FLOPS) * table["iterations"]
     table.insert(3, "gflop_per_s", flops / table["seconds"] / 1e9)
     return table
@@ -116,7 +140,7 @@ def intensity(bench: Bench, steps: Any = None, level: Any = "memory") -> pd.Data
     if steps is None:
         steps = [0, 1, 3, 8, 16, 32, 64, 128] if bench.budget.name == "normal" else [0, 3, 16, 96]
     counts = whole_numbers("steps", steps, 0, 1024)
-    busy_sum = _busy_kernel(bench)
+    busy_sum, calibrating = _busy_kernel(bench), _calibrating_kernels(bench)
     levels = chosen_levels(bench, level)
     pool = stream_pool(bench, levels[-1]["size_bytes"])
     points = []
@@ -124,8 +148,8 @@ def intensity(bench: Bench, steps: Any = None, level: Any = "memory") -> pd.Data
         for count in counts:
             call, length = _busy_call(busy_sum, pool, one["size_bytes"], count)
             labels = {"steps": count, "flops_per_byte": (2 * count + 1) / 8}
-            points.append(Point(labels | one | {"size_bytes": 8 * length}, call))
-    table = bench.measure(points)
+            points.append(in_slices(bench, Point(labels | one | {"size_bytes": 8 * length}, call)))
+    table = pd.DataFrame(bench.rows(points, _calibration(bench, calibrating, pool)))
     flops = table["flops_per_byte"] * table["size_bytes"]
     table.insert(2, "gflop_per_s", flops / table["seconds"] / 1e9)
     return table
@@ -239,6 +263,7 @@ def himeno(bench: Bench, variant: Any = "separate", shape: Any = "usual") -> pd.
     "sides" (square layers with sides around 256) or [ni, nj, nk].
     """
     functions = {n: himeno_kernel(bench, n) for n in choices("variant", variant, VARIANTS)}
+    calibrating = {} if shape == "sides" else _calibrating_kernels(bench)
     chosen = grids(shape, max(4 * MIB, bench.memory_size()), bench.budget.name == "normal")
     pool = bench.array(max(grid.size_bytes for grid in chosen) // 4, "float32")
     points = []
@@ -252,6 +277,9 @@ def himeno(bench: Bench, variant: Any = "separate", shape: Any = "usual") -> pd.
             if labels.get("level") == "memory":  # though whole layers may fall short of the budget
                 point.working_set_bytes = bench.memory_size()
             points.append(point)
-    table = measure_lines(bench, points, _FLOATS_PER_LINE)
+    beside = []
+    if calibrating and bench.has_room_for(bench.memory_size()):
+        beside = _calibration(bench, calibrating, stream_pool(bench, bench.memory_size()))
+    table = measure_lines(bench, points, _FLOATS_PER_LINE, beside)
     table.insert(1, "mlup_per_s", table["iterations"] / table["seconds"] / 1e6)
     return table

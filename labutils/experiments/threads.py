@@ -65,9 +65,7 @@ def core_to_core(bench: Bench, cpus: int = 8) -> pd.DataFrame:
         players = sorted(set(pair))
         calls = [volley(ball, me, len(players), _PASSES).on(t) for me, t in enumerate(players)]
         points.append(Point({"cpu": one, "other_cpu": other, "relation": relation}, calls))
-    # Drift is judged by the first point. A lone player's few cycles are too jumpy for that.
-    order = sorted(range(len(points)), key=lambda at: -len(points[at].calls))
-    table = bench.measure([points[at] for at in order]).set_axis(order).sort_index()
+    table = bench.measure(points)
     passes = [_PASSES * len(point.calls) for point in points]
     table.insert(3, "ns_per_pass", table["seconds"] * 1e9 / passes)
     return table

@@ -95,9 +95,9 @@ def random_updates(bench: Bench, size: Any = None, pages: Any = ("small", "huge"
     tables = {kind: bench.array(max(sizes) // 8, "uint64", pages=kind) for kind in page_sizes}
     granted = {kind: bench.huge_page_share(table) for kind, table in tables.items()}
     cache_bytes = bench.machine.cache_bytes_in_use(bench.cpus[:1])
-    results = []
+    points = []
     for size_bytes in sizes:
-        count, points = size_bytes // 8, []
+        count = size_bytes // 8
         # The two tables evict each other, so refill the caches with one that may fit in them.
         refill = 0
         if bench.may_be_cached(size_bytes) and bench.budget.name != "quick":
@@ -106,8 +106,8 @@ def random_updates(bench: Bench, size: Any = None, pages: Any = ("small", "huge"
             labels = {"size_bytes": 8 * count, "pages": kind, "huge_page_share": granted[kind]}
             setup = [update(table, count, seed, refill)]
             points.append(Point(labels, update(table, count, seed, UPDATES), setup))
-        results.append(bench.measure(points))
-    result = pd.concat(results, ignore_index=True)
+            points[-1].stage = size_bytes
+    result = bench.measure(points)
     result.insert(1, "gups", UPDATES / result["seconds"] / 1e9)
     result.insert(2, "ns_per_update", result["seconds"] * 1e9 / UPDATES)
     return result

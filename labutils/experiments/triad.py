@@ -18,6 +18,7 @@ from labutils.measure.parameters import choices, whole_number
 from labutils.measure.streams import SCALAR, STREAMS, stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
 from labutils.measure.validation import require_close
+from labutils.measure.walks import in_slices
 from labutils.native.calls import Buffer
 from labutils.units import KIB
 
@@ -60,14 +61,17 @@ def bandwidth(
     if size is None:
         sizes = _thinned(sizes, step)
     pool = stream_pool(bench, max(sizes) + max(counts) * 4 * KIB, max(counts), pages)
-    points = []
-    for (name, kind), count, size_bytes in itertools.product(functions, counts, sizes):
+    points: list[Point] = []
+    beside: list[Point] = []
+    teams = counts + bench.lone_control(threads)
+    for (name, kind), count, size_bytes in itertools.product(functions, teams, sizes):
         function, shares = functions[name, kind], pool.shares(count)
         parts = [stream_call(function, name, share, size_bytes // count) for share in shares]
         labels = {"size_bytes": parts[0][1] * count, "kernel": name, "threads": count}
-        points.append(Point(labels | {"stores": kind}, [call for call, _ in parts]))
+        point = Point(labels | {"stores": kind}, [call for call, _ in parts])
+        (points if count in counts else beside).append(in_slices(bench, point))
     bench.note_remote_pages(counts)
-    table = measure_cycles(bench, points)
+    table = measure_cycles(bench, points, beside=beside)
     table.insert(1, "gb_per_s", table["size_bytes"] / table["seconds"] / 1e9)
     table.insert(2, "bytes_per_cycle", table["gb_per_s"] / table["clock_ghz"])
     flops_per_byte = {name: stream.flops / stream.arrays / 8 for name, stream in STREAMS.items()}

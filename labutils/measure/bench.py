@@ -12,12 +12,14 @@ import pandas as pd
 
 from labutils.errors import InputError
 from labutils.measure import budget
+from labutils.measure.pages import Pages
 from labutils.measure.parameters import listed, only
 from labutils.measure.steps import Steps
-from labutils.measure.sweep import Point, sweep
+from labutils.measure.sweep import Point, Sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
+from labutils.models.estimates import RISK, student_t
 from labutils.native import compiler
 from labutils.native.calls import Buffer, Function
 from labutils.units import KIB, format_size, parse_size
@@ -30,9 +32,13 @@ class Bench(Workspace):
 
     def __init__(self, progress: Progress = lambda *_: None, take_turns: bool = True) -> None:
         super().__init__(progress, take_turns=take_turns)
+        if self.budget.sweep_s:
+            student_t(RISK, 1)  # loads SciPy now, while nobody waits for our turn to end
         self.steps = Steps(self)
+        self.pages = Pages(self)
         self._validated: set[Function] = set()
         self._timed: set[Function] = set()
+        self._beside: list[dict[str, Any]] = []
         self._drifts: list[float] = []
         self._last: tuple[Point, int] | None = None
 
@@ -48,11 +54,14 @@ class Bench(Workspace):
 
     def note_remote_pages(self, team_sizes: Sequence[int]) -> None:
         """Say so if teams of several sizes share a pool that spans NUMA nodes."""
-        nodes = {cpu.node for cpu in self.machine.cpus if cpu.id in self.cpus}
-        if len(team_sizes) > 1 and len(nodes) > 1:
+        if len(team_sizes) > 1 and self.spans_nodes:
             self.notes.append(
                 "Pages were placed for the largest team; smaller teams read other NUMA nodes too."
             )
+
+    def lone_control(self, threads: object) -> list[int]:
+        """[1] if a run on all cores should time one core beside them: its pages are local too."""
+        return [1] if threads in ("all", ["all"]) and self.cpus[1:] and not self.spans_nodes else []
 
     def sizes(
         self, size: object = None, smallest_bytes: int = 4 * KIB, copies: int = 1
@@ -107,40 +116,61 @@ class Bench(Workspace):
         self._validated.add(function)
 
     def measure(self, points: Sequence[Point], interleave: bool = True) -> pd.DataFrame:
-        """One row a point: its labels, `seconds` a call, `spread`, `repeats`, `verdict`, `reason`.
+        """One row a point: its labels, `seconds` a call, `spread`, `repeats`, `verdict`, `reason`,
+        and the `blocks` that pair it with the other rows.
 
-        Points take samples in rotation, so that drift hits all alike. Use `interleave=False` where
-        the setup is costly. Points that give their size also get `may_be_cached`.
+        Points take samples in random order, so that drift hits all alike. Use `interleave=False`
+        where the setup is costly. Points that give their size also get `may_be_cached`.
         """
+        return pd.DataFrame(self.rows(points, interleave=interleave))
+
+    def rows(
+        self,
+        points: Sequence[Point],
+        beside: Sequence[Point] = (),
+        interleave: bool = True,
+        question: float | None = None,
+    ) -> list[dict[str, Any]]:
+        """The same as dicts. Points `beside` are timed among them, for the provenance's `beside`."""
         if not 1 <= len(points) <= MAX_POINTS:
             raise InputError(f"A sweep takes 1 to {MAX_POINTS} points, not {len(points)}.")
         self.take_turn()
         surroundings = Surroundings(self.machine, self.cpus)
         advance = functools.partial(self.progress, "measuring")
-        table, drift = sweep(points, interleave, self.sample, self.budget, surroundings, advance)
+        sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
+        sweep.clock = lambda: time.monotonic() - self.turns.waited_s
+        rows, drift = sweep.rows([*points, *beside], interleave)
         self._drifts.append(drift)
-        if all(point.working_set_bytes or "size_bytes" in point.labels for point in points):
-            cached = [
-                self.may_be_cached(p.working_set_bytes or p.labels["size_bytes"], p.threads or [0])
-                for p in points
-            ]
-            table = table.assign(may_be_cached=cached)
-        return table
+        all_have_sizes = all(point.size_bytes is not None for point in points)
+        for point, row in zip([*points, *beside], rows, strict=True):
+            if point.size_bytes is not None and (all_have_sizes or point in beside):
+                row["may_be_cached"] = self.may_be_cached(point.size_bytes, point.threads or [0])
+            row["blocks"] = row.pop("blocks")  # last, being of least interest to a reader
+        self._beside += [
+            row for point, row in zip(beside, rows[len(points) :], strict=True) if point.labels
+        ]
+        return rows[: len(points)]
 
     def sample(self, point: Point, warm_ups: int = 0, calls: int = 1) -> Sample:
-        """One raw timing of `calls` calls."""
+        """One raw timing of `calls` calls, or of that many steps of the point's walk."""
         self.take_turn()
-        if self._last != (point, self.turns.turns_taken):
+        last = self._last[0] if self._last and self._last[1] == self.turns.turns_taken else None
+        if last is not point:
             self.prepare(point)
         elif calls == 1:
             warm_ups = 0
+        if walk := point.walk:
+            goes_on = last and last.walk and last.walk.traffic == walk.traffic
+            warm_ups = 0 if goes_on else walk.run_in
         self._last = (point, self.turns.turns_taken)
         if callable(point.timed):
             return self._sample_python(point, warm_ups, calls)
         self._timed.update(call.function for call in point.calls)
         if point.before:
             return self._sample_singly(point, warm_ups, calls)
-        results = self.run(point.calls, point.background, warm_ups, calls)
+        name = point.calls[0].function.signature.name
+        made = walk.calls if walk else point.calls
+        results = self.run(made, point.background, warm_ups, calls, name)
         timed = point.threads[: len(point.calls)]
         start_ns = min(results[thread][1] for thread in timed)
         wall_ns = max(results[thread][2] for thread in timed) - start_ns
@@ -148,9 +178,8 @@ class Bench(Workspace):
         if point.starts_threads:  # then it may sleep until they have finished
             lost_ns = 0
         extra_calls = sum(result[0] for thread, result in results.items() if thread not in timed)
-        return Sample(
-            max(wall_ns, 1) / 1e9, min(max(0, lost_ns), wall_ns) / 1e9, calls, extra_calls
-        )
+        wall_s, lost_s = max(wall_ns, 1) / 1e9, min(max(0, lost_ns), wall_ns) / 1e9
+        return Sample(wall_s, lost_s, calls, extra_calls, share=walk.share if walk else 1)
 
     def prepare(self, point: Point) -> None:
         """Take the steps of its `setup`."""
@@ -181,7 +210,12 @@ class Bench(Workspace):
             "drift": max(self._drifts, key=abs, default=0.0),
             "notes": [*self.notes, *filter(None, [self.turns.problem])],
             "limits": list(self.budget.notes),
-        }
+        } | ({"beside": self._beside} if self._beside else {})
+
+    def _renew(self, points: Sequence[Point]) -> None:
+        sizes = [point.size_bytes or 0 for point in points if point.labels]  # the clock has none
+        if sizes and self.pages.renew(min(sizes)):
+            self._last = None
 
     def _size(self, item: object, memory_bytes: int) -> int:
         if item == "memory":

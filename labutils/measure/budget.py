@@ -13,12 +13,14 @@ _UNKNOWN_CACHES_BYTES = 64 * MIB
 _LOGIN_THREADS = 2
 USUAL_CACHES = {"L1": 32 * KIB, "L2": 256 * KIB, "L3": 4096 * KIB}  # where none is reported
 
-# name: seconds a sample, samples a point, points an octave, least and most that stand for memory
+# name: seconds a sample, least stints a sweep, points an octave, least and most that stand for memory
 _PACES = {
     "quick": (0.0005, 3, 1, 32 * MIB, 32 * MIB),
-    "class": (0.002, 3, 2, 128 * MIB, 256 * MIB),
-    "normal": (0.01, 7, 2, 512 * MIB, GIB),
+    "class": (0.0005, 4, 2, 128 * MIB, 256 * MIB),
+    "normal": (0.002, 7, 2, 512 * MIB, GIB),
 }
+# name: seconds a sweep, seconds a stint (in which the arrays keep their pages)
+_DURATIONS = {"quick": (0, 0.004), "class": (0.5, 0.03), "normal": (2, 0.03)}
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,14 @@ class Budget:
     memory_bytes: int
     all_core_memory_bytes: int
     notes: tuple[str, ...]
+
+    @property
+    def sweep_s(self) -> float:
+        return _DURATIONS[self.name][0]
+
+    @property
+    def stint_s(self) -> float:
+        return _DURATIONS[self.name][1]
 
     def memory_size(self, cache_bytes: int, threads: int = 1, copies: int = 1) -> int:
         """The working set that stands for main memory, when `copies` of it must fit at once."""

@@ -5,13 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from labutils.errors import InputError
 from labutils.measure.bench import Bench
 from labutils.measure.clock import cycles_per_call, measure_cycles
 from labutils.measure.sweep import Point
 from labutils.native.calls import Buffer, Call
+from labutils.units import format_size, parse_size
 
 HOPS = 2048
 POINTER_BYTES = 8
+TLB_WINDOW = "256KiB"  # 64 small pages: the windows of a few dozen chains fit in a usual TLB
+_FEWEST_WINDOW_LINES = 64
 
 
 def line_bytes(bench: Bench) -> int:
@@ -36,6 +40,7 @@ def chase_kernels(bench: Bench) -> SimpleNamespace:
     links = [
         (kernels.link_pairs(slots, count, gap, 3), 2 * count),
         (kernels.link_strided(slots, count, gap, 7), count),
+        (kernels.link_windows(slots, count, gap, 22), count),
         (kernels.link_random(slots, count, gap), count),
     ]
     for link, length in links:
@@ -49,6 +54,31 @@ def chase_kernels(bench: Bench) -> SimpleNamespace:
     reached = (int(bench.read(cursor)[0]) - slots.address) // POINTER_BYTES
     bench.confirm(kernels.chase, "the slot reached", reached, path[hops])
     return kernels
+
+
+def window_lines(bench: Bench, locality: Any) -> int | None:
+    """What a `locality` parameter means: the lines that a chain stays within for a while, if any."""
+    if locality is None:
+        return None
+    lines, remainder = divmod(parse_size(locality), line_bytes(bench))
+    if remainder or lines < _FEWEST_WINDOW_LINES:
+        least = format_size(_FEWEST_WINDOW_LINES * line_bytes(bench))
+        raise InputError(
+            f"locality is {locality}, but should be None, or whole lines from {least}."
+        )
+    return lines
+
+
+def random_link(
+    bench: Bench, kernels: SimpleNamespace, chain: Buffer, lines: int, locality: Any
+) -> Call:
+    """A random cycle through the first `lines` lines. With `locality` it hardly misses the TLB."""
+    arguments = chain, lines, line_bytes(bench) // POINTER_BYTES
+    window = window_lines(bench, locality)
+    call: Call = (
+        kernels.link_windows(*arguments, window) if window else kernels.link_random(*arguments)
+    )
+    return call
 
 
 def chase_point(

@@ -1,5 +1,6 @@
 """The one rule for counting cycles: time a chain of one-cycle additions beside the work."""
 
+from collections.abc import Sequence
 from statistics import median
 
 import pandas as pd
@@ -22,17 +23,13 @@ def clock_ghz(measured: Point) -> float:
     return ADDITIONS / median((s.wall_s - s.lost_s) / s.calls for s in measured.samples) / 1e9
 
 
-def measure_cycles(bench: Bench, points: list[Point], interleave: bool = True) -> pd.DataFrame:
+def measure_cycles(
+    bench: Bench, points: list[Point], interleave: bool = True, beside: Sequence[Point] = ()
+) -> pd.DataFrame:
     """`bench.measure`, with a `clock_ghz` column. The clock drifts, so it joins any rotation."""
     clock = clock_point(bench)
-    if interleave and len(points) > 1:
-        # Borrowed labels keep whole numbers from turning into floats for one missing row.
-        clock.labels, clock.working_set_bytes = points[0].labels, points[0].working_set_bytes
-        table = bench.measure([*points, clock]).iloc[:-1]
-    else:
-        bench.measure([clock])
-        table = bench.measure(points, interleave)
-    return table.assign(clock_ghz=clock_ghz(clock))
+    rows = bench.rows(points, [*beside, clock], interleave)
+    return pd.DataFrame(rows).assign(clock_ghz=clock_ghz(clock))
 
 
 def cycles_per_call(table: pd.DataFrame) -> "pd.Series[float]":

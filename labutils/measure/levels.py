@@ -1,5 +1,6 @@
 """Timing loops level by level, in the cycles per line that the roofline and ECM models use."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
@@ -38,9 +39,11 @@ def chosen_levels(bench: Bench, level: Any) -> list[dict[str, Any]]:
     return chosen
 
 
-def measure_lines(bench: Bench, points: list[Point], iterations_per_line: int) -> pd.DataFrame:
+def measure_lines(
+    bench: Bench, points: list[Point], iterations_per_line: int, beside: Sequence[Point] = ()
+) -> pd.DataFrame:
     """The table of points that are labelled with their `iterations`."""
-    table = measure_cycles(bench, points)
+    table = measure_cycles(bench, points, beside=beside)
     lines = table["iterations"] / iterations_per_line
     table.insert(2, "cycles_per_line", cycles_per_call(table) / lines)
     return table

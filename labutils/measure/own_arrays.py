@@ -47,6 +47,10 @@ class OwnArrays:
             for n, array in enumerate(case.arrays)
         ]
 
+    def written_buffers(self, case: Arguments) -> list[Buffer]:
+        pairs = zip(case.arrays, self.buffers(case), strict=True)
+        return [buffer for array, buffer in pairs if _has_contents(array)]
+
     def regions(self, case: Arguments, names: dict[int, str]) -> list[Region]:
         """An array that was never written has no contents to put back."""
         return [
@@ -54,7 +58,7 @@ class OwnArrays:
                 sharing_key(array, n), names[n], part, self._put_back(array, n, part), self._thread
             )
             for n, (array, part) in enumerate(zip(case.arrays, self.buffers(case), strict=True))
-            if not isinstance(array, Array) or array.fill is not None
+            if _has_contents(array)
         ]
 
     def _put_back(self, array: Any, number: int, part: Buffer) -> Callable[[], Call]:
@@ -67,6 +71,10 @@ class OwnArrays:
 
     def _content(self, array: Any, number: int) -> Any:
         return array if isinstance(array, np.ndarray) else array.example(number, self._largest)
+
+
+def _has_contents(array: Any) -> bool:
+    return not isinstance(array, Array) or array.fill is not None
 
 
 def _is_copied(array: Any) -> bool:

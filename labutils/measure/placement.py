@@ -26,6 +26,7 @@ class Placer:
 
     def __init__(self, bench: Bench) -> None:
         self._bench = bench
+        bench.pages.are_placed = True
         self._calls = bench.build("harness/placement.c")
         self._entries = bench.array(_MOST_ENTRIES, "int32", 0, "small")
         self.page_bytes = bench.machine.page_bytes or 4 * KIB

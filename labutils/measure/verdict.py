@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean
 from typing import Any
 
 import numpy as np
@@ -23,7 +24,8 @@ _MIN_TICKS = 10  # /proc/stat counts in hundredths of a second
 class Sample:
     """One timed stretch. `lost_s` is wall time during which a thread was off its CPU.
 
-    `untimed_s` went into putting the input back between the calls.
+    `untimed_s` went into putting the input back between the calls. Each call did this `share` of
+    the point's work.
     """
 
     wall_s: float
@@ -31,14 +33,22 @@ class Sample:
     calls: int
     background_calls: int = 0
     untimed_s: float = 0.0
+    share: float = 1.0
 
     @property
     def seconds(self) -> float:
-        return self.wall_s / self.calls
+        return self.wall_s / self.calls / self.share
 
     @property
     def clean(self) -> bool:
         return self.lost_s <= MAX_SAMPLE_LOSS * self.wall_s
+
+
+def typical_seconds(samples: Sequence[Sample]) -> float:
+    """The mean of the middle half. A median would jump when the machine has two speeds."""
+    seconds = sorted(s.seconds for s in [s for s in samples if s.clean] or samples)
+    cut = (len(seconds) + 1) // 4
+    return geometric_mean(seconds[cut : len(seconds) - cut])
 
 
 def summarise(samples: Sequence[Sample], wanted: int) -> dict[str, Any]:

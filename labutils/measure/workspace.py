@@ -48,6 +48,8 @@ class Workspace:
         self.flags: list[str] = []
         self.notes: list[str] = []
         self.huge_buffers: list[Buffer] = []
+        self.mappings: list[tuple[int, int, bool]] = []  # address, bytes, on huge pages
+        self.filled: list[Buffer] = []  # each thread's share apart
         self._sanitize = sanitize
         self._cpus: list[int] = []
         self._mapped_bytes = self._array_bytes = 0
@@ -66,6 +68,10 @@ class Workspace:
     def cpus(self) -> list[int]:
         """The CPU of each thread. One core, unless more were asked for."""
         return self._cpus or self.use_cores(1)
+
+    @property
+    def spans_nodes(self) -> bool:
+        return len(set(cores.nodes_of(self.machine, self.cpus))) > 1
 
     @functools.cached_property
     def all_threads(self) -> int:
@@ -185,6 +191,7 @@ class Workspace:
             self.use_cores(1)
         shares = buffer.shares(threads)
         shares[-1] = buffer[shares[0].count * (threads - 1) :]
+        self.filled += shares
         step = _TOUCH_BYTES // buffer.dtype.itemsize
         for start in range(0, shares[-1].count, step):
             parts = [s[min(start, s.count) : min(start + step, s.count)] for s in shares]
@@ -218,6 +225,7 @@ class Workspace:
         """A copy of a NumPy array. With `pages=None` it ends near unmapped memory."""
         if pages:
             buffer = self.array(values.size, values.dtype, None, pages)
+            self.filled.append(buffer)
             self.take_turn()
         else:
             buffer = self.fenced(values.size, values.dtype)
@@ -299,6 +307,10 @@ class Workspace:
         """How much of these buffers the kernel really put on huge pages."""
         return self.child.huge_page_share([(b.address, b.address + b.size_bytes) for b in buffers])
 
+    def has_room_for(self, size_bytes: int) -> bool:
+        """Whether one more array of this size stays within one core's budget, padding aside."""
+        return self._array_bytes + size_bytes <= self.budget.memory_bytes + 4 * MIB
+
     def reserve(self, size_bytes: int, padding_bytes: int = 0) -> None:
         """Count an array against the budget."""
         several = len(self._cpus) > 1
@@ -334,6 +346,8 @@ class Workspace:
             raise KernelError(
                 f"The system refused {format_size(mapped_bytes)} of memory. Use a smaller size."
             ) from None
+        if not self._sanitize:
+            self.mappings.append((address, mapped_bytes, huge))
         return address, mapped_bytes
 
     def _open(self, library: Library) -> list[int]:

@@ -6,14 +6,18 @@ All times are cycles per line of work: the iterations that use up 64 bytes of ea
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import pandas as pd
 
 from labutils.errors import InputError, MissingRowError
 from labutils.models import loops
+from labutils.models.estimates import Estimate, blend
 from labutils.models.loops import LINE_BYTES, MEMORY, Loop
-from labutils.store.tables import derived, modelled, plain, row, select
+from labutils.store.tables import beside, derived, modelled, plain, row, select
+
+_NUDGE = 1.01
 
 
 @dataclass(frozen=True, repr=False)
@@ -56,6 +60,7 @@ class Core:
     write_cycles: dict[str, float]
     overlap: dict[str, float] = field(default_factory=dict)
     doubts: dict[str, str] = field(default_factory=dict)
+    timed: dict[tuple[str, str], Estimate] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def measured(cls, timings: pd.DataFrame, probe: pd.DataFrame | None = None) -> "Core":
@@ -73,7 +78,16 @@ class Core:
             shares = overlap_shares(probe)
             overlap = dict(zip(shares["level"], shares["overlap"], strict=True))
             doubts |= loops.doubts_in(shares)
-        return cls(clock_ghz, flops_per_cycle, caches, *prices, overlap, doubts)
+        return cls(clock_ghz, flops_per_cycle, caches, *prices, overlap, doubts, _timed(timings))
+
+    def beside(self, timings: pd.DataFrame) -> "Core":
+        """With the memory's prices as they were while `timings` was measured."""
+        if (rows := beside(timings)).empty:
+            return self
+        rows = rows[rows["kernel"].isin(["read", "update"])]
+        read, update = self._cycles(loops.READ, rows.set_index("kernel"))[["read", "update"]]
+        doubts, timed = loops.renewed_doubts(self.doubts, rows), self.timed | _timed(rows)
+        return replace(self._priced(MEMORY, read, update), doubts=doubts, timed=timed)
 
     @classmethod
     def from_widths(
@@ -136,6 +150,8 @@ class Core:
         rows["measured"] = self._cycles(loop, rows)
         rows = rows.merge(self.predict(loop, in_core), on="level").assign(loop=loop.name)
         rows["gap"] = rows["measured"] / rows["predicted"] - 1
+        found = [self._over_prediction(loop, in_core, r).interval() for _, r in rows.iterrows()]
+        rows["gap_low"], rows["gap_high"] = [f.low - 1 for f in found], [f.high - 1 for f in found]
         return derived(loops.with_doubts(rows, self.doubts), timings)
 
     def compare_himeno(self, timings: pd.DataFrame) -> pd.DataFrame:
@@ -158,10 +174,39 @@ class Core:
             tables.append(table.assign(loop=f"Himeno, {variant}", in_l1=whole))
         return derived(pd.concat(tables, ignore_index=True), timings)
 
+    def _priced(self, level: str, read: float, update: float) -> "Core":
+        return replace(
+            self,
+            read_cycles=self.read_cycles | {level: read},
+            write_cycles=self.write_cycles | {level: max(0, update - read)},
+        )
+
+    def _over_prediction(
+        self, loop: Loop, in_core: tuple[float, float] | None, timing: Any
+    ) -> Estimate:
+        """The level's two timings count for as much as a nudge to each moves the prediction."""
+        level, inputs = timing["level"], [(Estimate.of(timing), 1.0)]
+        read = self.read_cycles[level]
+        update = read + self.write_cycles[level]
+        nudged = {"read": (read * _NUDGE, update), "update": (read, update * _NUDGE)}
+        for kernel, prices in nudged.items():
+            if source := self.timed.get((kernel, level)):
+                moved = row(self._priced(level, *prices).predict(loop, in_core), level=level)
+                inputs.append((source, -math.log(moved["predicted"] / timing["predicted"], _NUDGE)))
+        return blend(1 + timing["gap"], inputs)
+
     def _cycles(self, loop: Loop, rows: pd.DataFrame) -> "pd.Series[float]":
         """By the model's own clock, so that an error in the clock cancels out of a gap."""
         lines = rows["iterations"] / loop.iterations_per_line
         return rows["seconds"] * self.clock_ghz * 1e9 / lines
+
+
+def _timed(calibration: pd.DataFrame) -> dict[tuple[str, str], Estimate]:
+    return {
+        (r["kernel"], r["level"]): Estimate.of(r)
+        for _, r in calibration.iterrows()
+        if "seconds" in r
+    }
 
 
 def overlap_bounds(probe: pd.DataFrame) -> pd.DataFrame:

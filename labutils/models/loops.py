@@ -135,6 +135,11 @@ def doubts_in(calibration: pd.DataFrame) -> dict[str, str]:
     }
 
 
+def renewed_doubts(doubts: Mapping[str, str], calibration: pd.DataFrame) -> dict[str, str]:
+    """The same for a model that takes its memory level anew from these rows."""
+    return {level: why for level, why in doubts.items() if level != MEMORY} | doubts_in(calibration)
+
+
 def with_doubts(timings: pd.DataFrame, doubts: Mapping[str, str]) -> pd.DataFrame:
     """A comparison is only as sound as the model's timings, so it takes on their verdicts."""
     rows = timings.copy()

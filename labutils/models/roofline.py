@@ -1,6 +1,6 @@
 """The roofline model (Williams, Waterman and Patterson, 2009): the lower of two speed limits."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +8,11 @@ import pandas as pd
 
 from labutils.errors import InputError, MissingRowError
 from labutils.models import loops
+from labutils.models.estimates import Estimate, Interval, blend
 from labutils.models.loops import MEMORY, Loop
-from labutils.store.tables import derived, modelled, provenance
+from labutils.store.tables import beside, derived, extreme, modelled, provenance
 
+_PEAK = "peak"
 _YARDSTICKS = {loop.name: loop for loop in (loops.READ, loops.SCHOENAUER)}
 
 
@@ -23,20 +25,31 @@ class Roofline:
     caches: dict[str, float]
     origin: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     doubts: dict[str, str] = field(default_factory=dict)
+    like: str | None = field(default=None, repr=False, compare=False)
+    timed: dict[str, Estimate] = field(default_factory=dict, repr=False, compare=False)
 
     @classmethod
     def measured(cls, timings: pd.DataFrame, like: str | None = None) -> "Roofline":
         """From `lab.run("loops")`: the bandwidths of "read", of "schoenauer", or of the better."""
         if like is not None and like not in _YARDSTICKS:
             raise InputError(f"like is {like!r}, but should be one of: {', '.join(_YARDSTICKS)}.")
-        caches, rates = loops.caches_in(timings), []
         for name in [like] if like else _YARDSTICKS:
-            rows = loops.calibration_rows(timings, name)
-            traffic = _traffic_bytes(_YARDSTICKS[name], caches)
-            rates.append(traffic * rows["iterations"] / rows["seconds"] / 1e9)
-        best = {str(level): float(rate) for level, rate in pd.DataFrame(rates).max().items()}
-        peak = float(loops.rows_of(timings, "peak")["gflop_per_s"].max())
-        return cls(peak, best, caches, provenance(timings), loops.doubts_in(timings))
+            loops.calibration_rows(timings, name)
+        blank = cls(0, {}, loops.caches_in(timings), provenance(timings), like=like)
+        return blank._taking(timings, loops.doubts_in(timings))
+
+    def beside(self, timings: pd.DataFrame) -> "Roofline":
+        """With the peak and the memory's bandwidth as they were while `timings` was measured."""
+        if (rows := beside(timings)).empty:
+            return self
+        rows["gflop_per_s"] = rows["flops"] / rows["seconds"] / 1e9
+        return self._taking(rows, loops.renewed_doubts(self.doubts, rows))
+
+    def share(self, timing: Any, share: float, flops_per_byte: float) -> Interval:
+        """The interval of a timed row's share of its limit."""
+        level = timing["level"]
+        limit = self.timed.get(level if flops_per_byte < self.ridge(level) else _PEAK, Estimate(1))
+        return blend(share, [(Estimate.of({**timing, "seconds": 1}), -1), (limit, -1)]).interval()
 
     def ridge(self, level: str = MEMORY) -> float:
         """The flops per byte at which the two limits meet."""
@@ -64,7 +77,28 @@ class Roofline:
         per_s = rows["iterations"] / rows["seconds"]
         rows["gflop_per_s"] = loop.flops * per_s / 1e9
         rows["share_of_limit"] = per_s / rows["limit_iterations_per_s"]
+        found = [
+            self.share(r, r["share_of_limit"], r["flops_per_byte"]) for _, r in rows.iterrows()
+        ]
+        rows["share_low"], rows["share_high"] = [f.low for f in found], [f.high for f in found]
         return derived(loops.with_doubts(rows.assign(loop=loop.name), self.doubts), timings)
+
+    def _taking(self, timings: pd.DataFrame, doubts: dict[str, str]) -> "Roofline":
+        rates: dict[str, Estimate] = {}
+        for name in [self.like] if self.like else _YARDSTICKS:
+            traffic = _traffic_bytes(_YARDSTICKS[name], self.caches)
+            for _, row in loops.rows_of(timings, name).iterrows():
+                level = row["level"]
+                rate = Estimate(float(traffic[level] * row["iterations"] / 1e9)) / Estimate.of(row)
+                rates[level] = max(rate, rates.get(level, rate), key=lambda rate: rate.value)
+        peak = Estimate.of(extreme(loops.rows_of(timings, _PEAK), "gflop_per_s"), "gflop_per_s")
+        return replace(
+            self,
+            peak_gflop_per_s=peak.value,
+            gb_per_s=self.gb_per_s | {level: rate.value for level, rate in rates.items()},
+            doubts=doubts,
+            timed=self.timed | rates | {_PEAK: peak},
+        )
 
     def _bandwidth(self, level: str) -> float:
         if level not in self.gb_per_s:

@@ -90,16 +90,16 @@ class _Row:
         else:
             got = trials.run_python(function, self._case, replace(self._given(), variables={}))
         if self._expected is None:
-            with _turn_for(self._case):
+            with turn_for(self._case):
                 self._expected = self._run_reference(signature)
         expected = self._expected
-        has_result = signature.returns != "void" if signature else _gives_a_value(expected)
+        has_result = signature.returns != "void" if signature else gives_a_value(expected)
         if has_result and expected.result is None and signature:
             raise InputError(
                 f"{signature.name} returns a number, so its reference must return one too."
             )
         mine, wanted = (self._items(state, has_result, got.result) for state in (got, expected))
-        if not is_c and not has_result and _gives_a_value(got):
+        if not is_c and not has_result and gives_a_value(got):
             mine |= _value_in_place(got.result, mine, wanted)
         dtypes = [dtype_of(array.dtype) for array in self._case.arrays]
         dtypes += [item.dtype for item in mine.values() if item.dtype != object]
@@ -174,7 +174,7 @@ class _Row:
         before = None if checker.could_tell else self._fingerprint(given)
         left = trials.run_python(checker.reference, self._case, given)
         checker.could_tell = checker.could_tell or self._fingerprint(left) != before
-        if not checker.could_tell and _gives_a_value(left):
+        if not checker.could_tell and gives_a_value(left):
             if signature:
                 target = next(iter(left.outputs(self._case, self._parameters)), "out")
                 raise InputError(
@@ -197,7 +197,7 @@ def fits_in_memory(case: Arguments) -> bool:
 
 
 @contextlib.contextmanager
-def _turn_for(case: Arguments) -> Iterator[None]:
+def turn_for(case: Arguments) -> Iterator[None]:
     """NumPy at work on large arrays would disturb what others on this host are measuring."""
     if case.size_bytes <= QUIET_BYTES or not places.can_compile_here():
         yield
@@ -207,7 +207,7 @@ def _turn_for(case: Arguments) -> Iterator[None]:
         yield
 
 
-def _gives_a_value(state: State) -> bool:
+def gives_a_value(state: State) -> bool:
     result = state.result
     return result is not None and np.size(result) > 0 and not state.is_one_of_its_arrays(result)
 

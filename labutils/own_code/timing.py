@@ -58,12 +58,11 @@ def sweep(
         _option(axes, "setup", None, arguments),
         _option(axes, "restore", True, arguments),
     )
-    _require_usable(setup, len(in_c) == len(named))
+    require_usable(setup, len(in_c) == len(named))
     events = chosen_events(counters)
     labels = _rows(axes, [*_COLUMNS.split(), *events, *(RATIOS if events else ())])
-    cases = [_packed(in_c, arguments(**row)) for row in labels]
-    if threads is None:
-        threads = "all" if any(function.team for function in in_c) else 1
+    cases = [packed(in_c, arguments(**row)) for row in labels]
+    threads = team_for(in_c, threads)
     verdict: dict[str, Any] = {"checked": False, "notes": []}
     if reference:
         largest = largest_integer(array.size for case in cases for array in case.arrays)
@@ -71,9 +70,6 @@ def sweep(
         checker = Checker(reference, rtol, largest, signature, setup, time_limit_s)
         verdict = _check(checker, named, list(zip(labels, cases, strict=True)), threads)
     parameters = {
-        "variants": [
-            _variant(function, setup) | {"label": label} for label, function in named.items()
-        ],
         "cases": [
             {"labels": row} | case.to_case() for row, case in zip(labels, cases, strict=True)
         ],
@@ -83,11 +79,30 @@ def sweep(
     }
     if events:
         parameters["counters"] = list(events)
+    return time_variants(named, setup, parameters, fresh, verdict)
+
+
+def time_variants(
+    named: Mapping[str, Any],
+    setup: Compiled | None,
+    parameters: dict[str, Any],
+    fresh: bool,
+    verdict: dict[str, Any],
+) -> pd.DataFrame:
+    """Run `own_kernels`. `verdict` says whether the results were `checked`, with any `notes`."""
+    variants = [_variant(function, setup) | {"label": label} for label, function in named.items()]
     # What a Python function does may depend on more than its text, which is all that a key holds.
-    fresh = fresh or len(in_c) < len(named)
-    table = run_request(Request("experiment", parameters, "own_kernels", fresh))
-    verdict["notes"] = [*tables.provenance(table).get("notes", ()), *verdict["notes"]]
-    return results.keep_measurement(tables.labelled(table, **verdict))
+    fresh = fresh or not all(isinstance(function, Compiled) for function in named.values())
+    request = Request("experiment", {"variants": variants} | parameters, "own_kernels", fresh)
+    table = run_request(request)
+    notes = [*tables.provenance(table).get("notes", ()), *verdict["notes"]]
+    return results.keep_measurement(tables.labelled(table, **verdict | {"notes": notes}))
+
+
+def team_for(functions: Sequence[Any], threads: Any) -> Any:
+    """By default, all cores if a function starts threads of its own."""
+    starts_threads = any(isinstance(f, Compiled) and f.team for f in functions)
+    return threads if threads is not None else "all" if starts_threads else 1
 
 
 def _named(functions: Any, arguments: Any) -> dict[str, Any]:
@@ -111,7 +126,7 @@ def _option(axes: dict[str, Any], name: str, default: Any, arguments: Callable[.
     return axes.pop(name)
 
 
-def _require_usable(setup: Any, all_are_c: bool) -> None:
+def require_usable(setup: Any, all_are_c: bool) -> None:
     if setup is not None and not (isinstance(setup, Compiled) and all_are_c):
         raise InputError(
             "setup= takes a C function, as in setup=k.prepare, and prepares data for C alone. "
@@ -132,15 +147,15 @@ def _rows(axes: dict[str, Any], columns: Collection[str]) -> list[dict[str, Any]
     return [dict(zip(values, row, strict=True)) for row in itertools.product(*lists)]
 
 
-def _packed(in_c: list[Compiled], arguments: Any) -> Arguments:
+def packed(in_c: list[Compiled], arguments: Any) -> Arguments:
     if not isinstance(arguments, list | tuple):
         raise ArgumentError(
             "The arguments must come as a tuple, as in lambda n: (lab.Array(n), n)."
         )
-    packed = Packed(in_c[0].signature if in_c else None, arguments)
+    found = Packed(in_c[0].signature if in_c else None, arguments)
     for function in in_c[1:]:
-        check_arguments(function.signature, packed.typed, ARRAY_TYPES)
-    return packed.arguments
+        check_arguments(function.signature, found.typed, ARRAY_TYPES)
+    return found.arguments
 
 
 def _variant(function: Any, setup: Compiled | None) -> dict[str, Any]:

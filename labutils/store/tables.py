@@ -19,6 +19,14 @@ def provenance(table: "pd.DataFrame | pd.Series[Any]") -> dict[str, Any]:
     return dict(table.attrs.get("provenance", {}))
 
 
+def beside(table: pd.DataFrame) -> pd.DataFrame:
+    """The rows, if any, that were timed among this table's own to be compared with them."""
+    rows = pd.DataFrame(provenance(table).get("beside", []))
+    if "size_bytes" in rows:
+        rows["gb_per_s"] = rows["size_bytes"] / rows["seconds"] / 1e9
+    return rows
+
+
 def labelled(table: pd.DataFrame, **facts: Any) -> pd.DataFrame:
     """The same table, with more provenance."""
     table.attrs["provenance"] = provenance(table) | facts

@@ -21,12 +21,12 @@ from labutils.course.exercises.marks import WRONG as WRONG
 from labutils.course.exercises.marks import Mark as Mark
 from labutils.course.exercises.observations import Case as Case
 from labutils.course.exercises.observations import Observation
-from labutils.course.ratios import disturbance, noise
+from labutils.course.ratios import disturbance
 from labutils.errors import InputError, KernelError, Unavailable, WrongResultError
 from labutils.measure.validation import require_close
 from labutils.native.build import shipped_source
 from labutils.native.source import code_only
-from labutils.own_code import kernel, timing
+from labutils.own_code import comparing, kernel
 from labutils.own_code.compiled import source_of
 
 _MAX_ANSWER_CHARACTERS = 20_000
@@ -211,21 +211,22 @@ class CodeExercise(Exercise):
         if self.timed is None:
             return Mark(SOLVED, _AGREES)
         ours = kernel.shipped(f"{self.file}_solution.c", self.flags)[self.function]
+        arguments = self.timed()
+        both = {"solution": (ours, arguments), "yours": (mine, arguments)}
         try:
-            both = {"yours": mine, "solution": ours}
-            table = timing.sweep(both, self.timed, threads=1, fresh=True)
+            race = comparing.settle(both, self.slack)
         except Unavailable:  # C that a recording lacks is still called here, but never timed
             return Mark(INCONCLUSIVE, "It is right. Its speed cannot be measured from a recording.")
-        yours, best = table.iloc[0], table.iloc[1]
-        ratio, margin = yours["seconds"] / best["seconds"], 1 + noise(yours, best)
-        speed = f"It is right, and takes {ratio:.2f} times as long as the reference solution"
-        if complaint := disturbance(yours, best):
+        found = race.interval
+        speed = f"It is right, and takes {found.value:.2f} times as long as the reference solution"
+        if complaint := disturbance(*race.table.to_dict("records")):
             return Mark(INCONCLUSIVE, f"It is right. {complaint}")
-        if ratio <= self.slack:
-            return Mark(SOLVED, f"{speed}.")
-        if ratio / margin <= self.slack:
-            return Mark(INCONCLUSIVE, f"{speed}, give or take {margin - 1:.0%}. Check again.")
-        return Mark(SLOW, f"{speed}. Aim for {self.slack:g} or less.")
+        if (is_slow := found.reaches(self.slack)) is None:
+            near = f"That is too near to the {self.slack:g} allowed. Check again."
+            return Mark(INCONCLUSIVE, f"{speed}, give or take {found.margin:.0%}. {near}")
+        if is_slow:
+            return Mark(SLOW, f"{speed}. Aim for {self.slack:g} or less.")
+        return Mark(SOLVED, f"{speed}.")
 
 
 def as_saved(source: str, flags: Sequence[str]) -> str:

@@ -6,31 +6,51 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio, disturbance, noise
+from labutils.course.ratios import Ratio, Row, disturbance, ratio_of, reaches, too_near
+from labutils.models.estimates import Estimate, blend
 from labutils.store.tables import row
 
 _HOURS = 1024  # the readings of a station
+_WORTH_TELLING = 1.15
 
 
 @finding("15-limit")
 def limit(table: pd.DataFrame, limit_ns: float, profile: pd.DataFrame) -> Outcome:
-    """Whether the reference solution comes within reach of the predicted time per reading."""
+    """Whether the reference solution comes within reach of the profile's time per reading."""
     best = row(table, variant="reference")
-    share = limit_ns / best["ns_per_reading"]
+    read = row(profile, quantity="read_gb_per_s")
+    return _near_limit(best, best["ns_per_reading"], read, limit_ns)
+
+
+@finding("15-limit")
+def beside_a_read(race: pd.DataFrame, readings: int) -> Outcome:
+    """The same from `lab.compare`, against a plain read of the same bytes."""
+    read, best = (row(race, variant=name) for name in ("plain read", "reference"))
+    return _near_limit(best, best["ns_per_call"] / readings, read, read["ns_per_call"] / readings)
+
+
+def _near_limit(best: Row, best_ns: float, read: Row, limit_ns: float) -> Outcome:
+    share = limit_ns / best_ns
     sentence = (
-        f"The reference solution takes {best['ns_per_reading']:.2f} ns a reading, and the model says "
+        f"The reference solution takes {best_ns:.2f} ns a reading, and the model says "
         f"{limit_ns:.2f}: it runs at {share:.0%} of the predicted speed."
     )
     require.memory(best)
-    require.quiet(best, row(profile, quantity="read_gb_per_s"))
-    if share > 1.5:
-        advice = "That is too good. A cache may hold part of the data, or the profile be too low."
+    require.quiet(best, read)
+    times = [Estimate.of({**point, "seconds": 1}) for point in (read, best)]
+    found = blend(share, [(times[0], 1), (times[1], -1)]).interval()
+    if found.within(0.7, 1.5) is None:
+        return too_near(
+            f"{sentence} That share", found, "0.7 or 1.5, between which the model holds"
+        )
+    if found.low > 1.5:
+        advice = "That is too good. A cache may hold part of the data, or one stream be too few to set the limit."
         return ABSENT, f"{sentence} {advice}"
-    if share < 0.7:
-        advice = "Something other than bandwidth holds it back, or the profile came from a quieter moment."
+    if found.high < 0.7:
+        advice = "Something other than bandwidth holds it back."
         return ABSENT, f"{sentence} {advice}"
     advice = (
-        "Two streams can draw more than the profile's single one, and L3 may keep a little."
+        "Two streams can draw more than a plain read's single one, and L3 may keep a little."
         if share > 1.05
         else "Only fewer bytes or more cores could gain much now."
     )
@@ -54,12 +74,18 @@ def repairs(found: pd.DataFrame, ladder: pd.DataFrame) -> Outcome:
 def _trick(table: pd.DataFrame, code: str, metric: str, claim: str, threads: int = 1) -> Outcome:
     """A trick works if the rival is slower, and yet clearly ahead by this metric."""
     rival, tuned = (row(table, code=name, threads=threads) for name in (code, "tuned"))
-    delay = rival["seconds"] / tuned["seconds"]
-    facts = f"The {code} code {claim}, and takes {delay:.1f} times as long."
-    if not disturbance(rival, tuned) and delay <= 1 + noise(rival, tuned):
+    delay = ratio_of(rival, tuned, "seconds").interval()
+    facts = f"The {code} code {claim}, and takes {delay.value:.1f} times as long."
+    if not disturbance(rival, tuned) and not delay.low > 1:
+        reaches(f"The {code} code's time over the tuned code's", delay, _WORTH_TELLING)
         sentence = facts.format(top=rival[metric], bottom=tuned[metric])
         return ABSENT, f"{sentence} It is no slower here: memory hides its faults."
-    return Ratio(rival, tuned, metric, 1.15).outcome(
+    if metric == "speed_up":
+        rival, tuned = (
+            {**team, metric: ratio_of(row(table, code=team["code"], threads=1), team, "seconds")}
+            for team in (rival, tuned)
+        )
+    return Ratio(rival, tuned, metric, _WORTH_TELLING).outcome(
         shows=facts, absent=f"{facts} Here it has no lead to boast of."
     )
 

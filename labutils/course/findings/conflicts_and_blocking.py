@@ -6,9 +6,17 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome, Undecided
+from labutils.course.outcomes import (
+    ABSENT,
+    INCONCLUSIVE,
+    NOT_TESTABLE,
+    SHOWS,
+    TRY_AGAIN,
+    Outcome,
+    Undecided,
+)
 from labutils.course.prediction_results import Result, choice, result_of
-from labutils.course.ratios import Ratio, Row
+from labutils.course.ratios import Ratio, Row, ratio_of
 from labutils.models.loops import LayerCondition
 from labutils.store.tables import DISTURBED, extreme, provenance, row, select
 from labutils.units import counted, format_size
@@ -20,11 +28,17 @@ def _step(chains: pd.DataFrame) -> tuple[pd.DataFrame, int, int | None]:
     """Cycles by length and layout, the longest chain that stays quick, and the next one, if any."""
     require.mostly_quiet(chains)
     cycles = chains.pivot_table("cycles_per_load", "lines", "layout")
-    slow = cycles["unpadded"] > _SLOW * cycles["padded"]
+    pairs = (
+        [row(chains, lines=n, layout=name) for name in ("unpadded", "padded")] for n in cycles.index
+    )
+    slowdowns = [ratio_of(plain, padded, "cycles_per_load").interval() for plain, padded in pairs]
+    slow = pd.DataFrame(slowdowns, cycles.index) >= _SLOW
     lasting = slow & slow.shift(-1, fill_value=False)
-    if not lasting.any():
+    if not lasting["high"].any():
         return cycles, cycles.index[-1], None
-    first = cycles.index[lasting][0]
+    if not lasting["low"].any():
+        raise Undecided(INCONCLUSIVE, f"The step, if any, is within the noise. {TRY_AGAIN}")
+    first = cycles.index[lasting["value"]][0]
     return cycles, max(cycles.index[cycles.index < first], default=0), first
 
 
@@ -58,7 +72,13 @@ def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
     """Whether the strides that are slow are the ones that miss in the simulator."""
     require.mostly_quiet(measured)
     cycles = measured.set_index("stride_lines")["cycles_per_load"]
-    slow = set(cycles.index[cycles > _SLOW * cycles.min()])
+    quickest = extreme(measured, "cycles_per_load", largest=False)
+    slowdowns = {
+        point["stride_lines"]: ratio_of(point, quickest, "cycles_per_load").interval()
+        for _, point in measured.iterrows()
+    }
+    slow = {stride for stride, found in slowdowns.items() if found.value >= _SLOW}
+    unsure = {stride for stride, found in slowdowns.items() if found.reaches(_SLOW) is None}
     missing = set(simulated.loc[simulated["miss_share"] > 0.5, "stride_lines"]) & set(cycles.index)
 
     def named(values: set[int]) -> str:
@@ -67,10 +87,15 @@ def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
     sentence = f"Strides that miss in the simulator: {named(missing)}. Slow here: {named(slow)}."
     if not slow and not missing:
         return NOT_TESTABLE, f"{sentence} Try more lines or longer strides."
+    at_best, at_worst = (
+        len(guess & missing) > len(guess ^ missing)
+        for guess in (slow - unsure | unsure & missing, slow - unsure | unsure - missing)
+    )
+    if at_best != at_worst:
+        return INCONCLUSIVE, f"{sentence} The noise leaves {named(unsure)} open. {TRY_AGAIN}"
     if slow == missing:
         return SHOWS, f"{sentence} They agree on all {len(cycles)} strides."
-    outcome = SHOWS if len(slow & missing) > len(slow ^ missing) else ABSENT
-    return outcome, (
+    return SHOWS if at_best else ABSENT, (
         f"{sentence} They differ at {named(slow ^ missing)}. The real cache may have another shape "
         "than the simulated one, or choose its sets and its victims by other rules."
     )
@@ -100,12 +125,13 @@ def _quickest_blocked(table: pd.DataFrame) -> Row:
 def multiply(products: pd.DataFrame) -> Outcome:
     """Whether the best tile beats the plain loop, for the first size of matrix."""
     n = products["n"].iloc[0]
-    best = _quickest_blocked(select(products, n=n))
+    blocked = select(products, n=n, loop="blocked")
+    best, tiles = _quickest_blocked(blocked), len(blocked)
     rates = (
         f"At n = {n} the plain loop runs at {{bottom:.1f}} Gflop/s, and the best tile, {best['tile']} × "
         f"{best['tile']} ({format_size(best['tile_bytes'])}), at {{top:.1f}}."
     )
-    return Ratio(best, row(products, n=n, loop="plain"), "gflop_per_s", 1.2).outcome(
+    return Ratio(best, row(products, n=n, loop="plain"), "gflop_per_s", 1.2, tiles).outcome(
         shows=f"{rates} The same arithmetic is {{ratio:.1f}} times as fast in another order.",
         absent=f"{rates} The whole result may fit in a large cache that is quick enough for this "
         "loop. Try a larger n.",
@@ -147,7 +173,7 @@ def stencil(sweeps: pd.DataFrame, threads: int) -> Outcome:
         "limits the loop: the prefetchers may hide it behind the arithmetic."
     )
     gain = plain["ns_per_update"] / best["ns_per_update"] - 1
-    return Ratio(plain, best, "ns_per_update", 1.08).outcome(
+    return Ratio(plain, best, "ns_per_update", 1.08, len(rows) - 1).outcome(
         shows=f"{times}: {gain:.0%} faster.", absent=f"{times}. {why}"
     )
 

@@ -8,7 +8,7 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.prediction_results import Result, among, choice, doubt_about, result_of
-from labutils.course.ratios import Ratio, Row, noise
+from labutils.course.ratios import Ratio, Row, noise, ratio_of
 from labutils.models.contention import split
 from labutils.store.tables import extreme, row, select
 
@@ -154,13 +154,10 @@ def _compare_slowdowns(
     """Each pair is a lone row and a packed one."""
     require.memory(hungry[1])
     require.quiet(*hungry, *frugal)
-    top, bottom = (
-        {"slowdown": alone[rate] / packed[rate], "spread": noise(alone, packed)}
-        for alone, packed in (hungry, frugal)
-    )
+    top, bottom = ({"slowdown": ratio_of(*pair, rate)} for pair in (hungry, frugal))
     reason = (
         "Both suffer, so the cores share more than bandwidth: a clock, or a virtual machine's real cores"
-        if bottom["slowdown"] >= _CONTENDS
+        if bottom["slowdown"].value >= _CONTENDS
         else "These cores are probably too few to run short of bandwidth"
     )
     return Ratio(top, bottom, "slowdown", _CONTENDS).outcome(
@@ -184,7 +181,7 @@ def memory_share(times: pd.DataFrame, scaling: pd.DataFrame) -> Outcome:
     require.quiet(*triad, *mine)
     slowdown, penalty = triad[0][_RATE] / triad[1][_RATE], mine[1]["seconds"] / mine[0]["seconds"]
     facts = f"Packing slows the triad {slowdown:.2f} times and your kernel {penalty:.2f} times"
-    if slowdown < _CONTENDS * (1 + noise(*triad)):
+    if not ratio_of(*triad, _RATE).interval().reaches(_CONTENDS):
         return NOT_TESTABLE, (
             f"{facts}. The model needs a clear loss of bandwidth to divide by, so it cannot split "
             "the time. A whole laptop or a whole socket usually has one."
@@ -211,7 +208,7 @@ def _least_gain(scaling: pd.DataFrame) -> Result:
     gains = {kernel: packed["speedup"] for kernel, (_, packed) in ends.items()}
     worst, *others = sorted(gains, key=gains.__getitem__)
     lead = {kernel: gains[kernel] / gains[worst] for kernel in others}
-    margin = {kernel: 1 + noise(*ends[kernel], *ends[worst]) for kernel in others}
+    margin = {kernel: 1 + noise(*ends[kernel], *ends[worst][::-1]) for kernel in others}
     fitting = [worst, *(kernel for kernel in others if lead[kernel] <= margin[kernel])]
     if lead[others[-1]] <= _ALIKE:
         is_clearly_last = len(fitting) == 1

@@ -16,8 +16,9 @@ from labutils.course.outcomes import (
     Undecided,
 )
 from labutils.course.prediction_results import Result, choice, number, result_of
-from labutils.course.ratios import Ratio, noise
+from labutils.course.ratios import Ratio, Row, noise, reaches
 from labutils.models.ecm import overlap_bounds, overlap_shares
+from labutils.models.estimates import Estimate, Interval, blend
 from labutils.models.loops import MEMORY
 from labutils.store.tables import extreme, row, select
 
@@ -41,11 +42,24 @@ def overlap(probe: pd.DataFrame) -> Outcome:
     parts = ", ".join(f"{r.overlap:.0%} from {r.level}" for r in shares.itertuples())
     sentence = f"Of the time that overlapping could save, your core saves {parts}."
     nearest = shares.iloc[0]
-    if nearest["overlap"] >= 0.5:
+    what = f"{sentence} In {nearest['level']}, the time halfway between the rules over the real one"
+    if reaches(what, _halfway_over_measured(probe, nearest).interval(), 1):
         sentence += f" With data in {nearest['level']} it is nearer to overlapped than to serial."
         return SHOWS, sentence
     sentence += f" With data in {nearest['level']}, loads and transfers mostly take turns."
     return ABSENT, sentence
+
+
+def _halfway_over_measured(probe: pd.DataFrame, point: Row) -> Estimate:
+    cases = [(point["level"], 0), ("L1", point["extra"]), ("L1", 0)]
+    alone, busy, idle = (
+        Estimate.of(row(probe, level=level, extra=extra), "cycles_per_line")
+        for level, extra in cases
+    )
+    halfway = (point["serial"] + point["overlapped"]) / 2
+    terms = [(alone, 1), (busy, 1), (idle, -1), (max(alone, busy, key=lambda one: one.value), 1)]
+    weights = [(term, sign * term.value / halfway / 2) for term, sign in terms]
+    return blend(halfway, weights) / Estimate.of(point, "cycles_per_line")
 
 
 @finding("10-streams")
@@ -78,12 +92,17 @@ def _gaps(compared: pd.DataFrame, slower: str, faster: str) -> Outcome:
         for r in rows.itertuples()
     )
     sentence = f"Cycles from memory, measured against predicted. {parts[0].upper()}{parts[1:]}."
-    worst = rows.iloc[int(rows["gap"].abs().argmax())]
-    if abs(worst["gap"]) <= GOOD_GAP:
+    answers = [
+        Interval(r["gap"], r["gap_low"], r["gap_high"]).within(-GOOD_GAP, GOOD_GAP)
+        for _, r in rows.iterrows()
+    ]
+    if all(answers):
         return SHOWS, f"{sentence} The model is within {GOOD_GAP:.0%}."
-    if abs(worst["gap"]) <= GOOD_GAP + noise(worst):
+    if False not in answers:
         sentence += f" The noise could put that on either side of {GOOD_GAP:.0%}. {TRY_AGAIN}"
         return INCONCLUSIVE, sentence
+    missed = rows[[answer is False for answer in answers]]
+    worst = missed.iloc[int(missed["gap"].abs().argmax())]
     reason = slower if worst["gap"] > 0 else faster
     return ABSENT, f"{sentence} The model misses by over {GOOD_GAP:.0%}. {reason}"
 

@@ -6,8 +6,8 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio, Row, disturbance, noise
-from labutils.store.tables import row
+from labutils.course.ratios import Ratio, Row, disturbance, ratio_of
+from labutils.store.tables import beside, row
 
 
 @finding("07-same-bits")
@@ -63,6 +63,8 @@ def cores_close_the_gap(alone: pd.DataFrame, together: pd.DataFrame) -> Outcome:
     exact, simd = row(together, method="exact_plain"), row(together, method="simd")
     require.several_cores(threads := exact["threads"])
     require.memory(exact)
+    if len(same_sweep := beside(together)):
+        alone = same_sweep
     lone_gap = _gap(row(alone, method="exact_plain"), row(alone, method="simd"))
     numbers = (
         "The plain accumulator takes {top:.1f} times as long as the SIMD dot on one core, and "
@@ -89,9 +91,9 @@ def wide_data(speeds: pd.DataFrame) -> Outcome:
 
 
 def _gap(slow: Row, fast: Row) -> Row:
-    """The ratio of two times, as a row with the noise and any disturbance of both."""
+    """The ratio of two times, as a row with any disturbance of both."""
     worse = slow if disturbance(slow) else fast
-    return dict(worse) | {"gap": slow["seconds"] / fast["seconds"], "spread": noise(slow, fast)}
+    return dict(worse) | {"gap": ratio_of(slow, fast, "seconds")}
 
 
 @result_of("07-plain-cycles", "dot", is_compared=True)

@@ -6,10 +6,11 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
-from labutils.course.outcomes import ABSENT, INCONCLUSIVE, PROFILE_AGAIN, SHOWS, TRY_AGAIN, Outcome
+from labutils.course.outcomes import ABSENT, PROFILE_AGAIN, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, number, result_of
-from labutils.course.ratios import Ratio, noise
-from labutils.store.tables import extreme, row
+from labutils.course.ratios import Ratio, Row, ratio_of, too_near
+from labutils.models.estimates import Estimate
+from labutils.store.tables import beside, extreme, row
 
 _FEW_CHAINS = 4
 _TOLERANCE = 0.25
@@ -18,22 +19,23 @@ _TOLERANCE = 0.25
 @finding("03-law")
 def law(chains: pd.DataFrame, model: pd.DataFrame) -> Outcome:
     """Whether a few chains get the bandwidth that the latency predicts."""
-    few = row(chains, chains=_FEW_CHAINS)
-    require.quiet(few)
-    predicted = row(model, chains=_FEW_CHAINS)["gb_per_s"]
-    error = abs(few["gb_per_s"] / predicted - 1)
+    one, few = (row(chains, chains=count) for count in (1, _FEW_CHAINS))
+    require.quiet(one, few)
+    predicted = one["gb_per_s"] * _FEW_CHAINS
+    found = (ratio_of(few, one, "gb_per_s") / _FEW_CHAINS).interval()
     sentence = (
-        f"For {_FEW_CHAINS} chains the latency predicts {predicted:.2f} GB/s, and they get "
-        f"{few['gb_per_s']:.2f} GB/s."
+        f"For {_FEW_CHAINS} chains the latency of one, timed among them, predicts {predicted:.2f} "
+        f"GB/s, and they get {few['gb_per_s']:.2f} GB/s."
     )
-    if error <= _TOLERANCE:
-        return SHOWS, f"{sentence} The prediction is within {error:.0%}."
-    one = row(chains, chains=1)
-    if abs(one["gb_per_s"] * _FEW_CHAINS / predicted - 1) > _TOLERANCE / 2:
-        advice = "One chain is off too, so the latency has changed since the profile was made."
-        return INCONCLUSIVE, f"{sentence} {advice} {PROFILE_AGAIN}"
-    if error <= _TOLERANCE + noise(few):
-        return INCONCLUSIVE, f"{sentence} The gap may be noise. {TRY_AGAIN}"
+    drawn = row(model, chains=_FEW_CHAINS)["gb_per_s"]
+    if abs(predicted / drawn - 1) > _TOLERANCE / 2:
+        sentence += f" The line says {drawn:.2f} GB/s, because the profile saw another latency. {PROFILE_AGAIN}"
+    holds = found.within(1 - _TOLERANCE, 1 + _TOLERANCE)
+    if holds:
+        error = max(found.high - 1, 1 - found.low, 0.01)
+        return SHOWS, f"{sentence} The law holds to within {error:.0%}."
+    if holds is None:
+        return too_near(f"{sentence} Their ratio", found, f"a miss of {_TOLERANCE:.0%}")
     reason = (
         "Even a few loads do not overlap fully here. The core may be a small one that runs "
         "instructions in order, or the loads may queue for address translation (lesson 04)."
@@ -55,12 +57,20 @@ def ceiling(chains: pd.DataFrame) -> Outcome:
     )
 
 
+def _read_in_order(chains: pd.DataFrame, profile: pd.DataFrame) -> Row:
+    """The read that was timed among the chains, or failing that the profile's."""
+    if len(together := beside(chains)):
+        return row(together)
+    read = row(profile, quantity="read_gb_per_s")
+    return {**read, "gb_per_s": read["value"]}
+
+
 @finding("03-stream")
 def stream(chains: pd.DataFrame, profile: pd.DataFrame) -> Outcome:
     """Whether reading in order beats the best that independent random loads can do."""
-    read, best = row(profile, quantity="read_gb_per_s"), extreme(chains, "gb_per_s")
+    read, best = _read_in_order(chains, profile), extreme(chains, "gb_per_s")
     require.memory(read, best)
-    return Ratio({**read, "gb_per_s": read["value"]}, best, "gb_per_s", 1.2).outcome(
+    return Ratio(read, best, "gb_per_s", 1.2, len(chains)).outcome(
         shows="Reading in order gets {top:.1f} GB/s, {ratio:.1f} times the {bottom:.1f} GB/s of the best "
         "random chains. It has more lines in flight, or shorter trips, or both.",
         absent="Reading in order gets {top:.1f} GB/s and the best random chains get {bottom:.1f} GB/s. "
@@ -76,7 +86,10 @@ def window(padded: pd.DataFrame) -> Outcome:
     lean, work = row(padded, source="memory", padding=least), row(padded, source="L1", padding=most)
     require.memory(lean)
     require.quiet(work)
-    both = {**lean, "ns_per_load": lean["ns_per_load"] + work["ns_per_load"]}
+    both = {
+        **lean,
+        "ns_per_load": Estimate.of(lean, "ns_per_load") + Estimate.of(work, "ns_per_load"),
+    }
     parts = (
         f"With the least padding a load costs {lean['ns_per_load']:.0f} ns, and {most} idle turns "
         f"cost {work['ns_per_load']:.0f} ns by themselves. Together they take {{top:.0f}} ns"
@@ -96,13 +109,13 @@ def _bandwidth_of_32_chains(chains: pd.DataFrame) -> Result:
 
 @result_of("03-stream", "parallel_chains", "profile")
 def _gain_in_order(chains: pd.DataFrame, profile: pd.DataFrame) -> Result:
-    read, best = row(profile, quantity="read_gb_per_s"), extreme(chains, "gb_per_s")
+    read, best = _read_in_order(chains, profile), extreme(chains, "gb_per_s")
     ranges = {
         "the same: it meets the same limit": (1 / 1.2, 1.2),
         "slower": (0, 1 / 1.1),
         "faster": (1.1, inf),
     }
     evidence = (
-        f"In order it gets {read['value']:.1f} GB/s, and the best chains {best['gb_per_s']:.1f}."
+        f"In order it gets {read['gb_per_s']:.1f} GB/s, and the best chains {best['gb_per_s']:.1f}."
     )
-    return choice(ranges, read["value"] / best["gb_per_s"], evidence, read, best, in_memory=True)
+    return choice(ranges, read["gb_per_s"] / best["gb_per_s"], evidence, read, best, in_memory=True)

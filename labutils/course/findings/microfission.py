@@ -8,8 +8,9 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, result_of
-from labutils.course.ratios import Ratio, disturbance, noise
-from labutils.store.tables import extreme, row, select
+from labutils.course.ratios import Ratio, disturbance, ratio_of, reaches
+from labutils.models.estimates import Estimate
+from labutils.store.tables import extreme, provenance, row, select
 
 FUSED, BY_FIELD, SPLIT, BLOCKED = "fused", "by field", "split", "split and blocked"
 _RATE = "mupdates_per_s"
@@ -31,10 +32,10 @@ def gain(packed: pd.DataFrame) -> Outcome:
         "so there is little to win back, and the small loops have costs of their own."
     )
     for _, control in packed[packed["variant"] == BY_FIELD].iterrows():
-        lead = control[_RATE] / fused[_RATE]
-        if not disturbance(control) and lead / (1 + noise(control, fused)) >= 1.1:
+        lead = ratio_of(control, fused, _RATE).interval()
+        if not disturbance(control) and lead.reaches(1.1):
             cause = (
-                f"Yet “by field” reaches {lead:.2f} times, so fewer streams do seem to help: the "
+                f"Yet “by field” reaches {lead.value:.2f} times, so fewer streams do seem to help: the "
                 "small loops' own costs use up the gain."
             )
     return Ratio(blocked, fused, _RATE, 1.1).outcome(
@@ -115,7 +116,11 @@ def skew(table: pd.DataFrame) -> Outcome:
         f"{widest['threads']} cores start together with equal work. Over {len(table)} steps they get "
         f"up to {widest['skew_steps']:.2f} steps ({widest['skew_ms']:.1f} ms) apart."
     )
-    if widest["skew_steps"] >= 0.25:
+    trials = provenance(table).get("widest_steps", [widest["skew_steps"]])
+    if len(trials) > 1:
+        sentence += f" That is the middle one of {len(trials)} trials."
+    typical = Estimate.of_trials([max(steps, 1e-6) for steps in trials]).interval()
+    if reaches(f"{sentence} The usual lag in steps", typical, 0.25):
         return SHOWS, f"{sentence} In a real program they would be in different loops."
     return ABSENT, f"{sentence} Memory serves them evenly; try more cores or steps."
 

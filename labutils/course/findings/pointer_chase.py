@@ -8,10 +8,12 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, number, result_of
-from labutils.course.ratios import Ratio, noise
+from labutils.course.ratios import Ratio, ratio_of, reaches
 from labutils.models.levels import find_levels
 from labutils.store.tables import extreme, provenance, row
 from labutils.units import format_size
+
+_LEAST_SECOND_MISS = 1.08
 
 
 @finding("01-staircase")
@@ -82,14 +84,16 @@ def _against_reported(found_bytes: int, reported_bytes: int | None) -> str:
 def line_size(pairs: pd.DataFrame, reported_bytes: int | None) -> Outcome:
     """The first distance at which the second load misses too."""
     nearest, *others = (point for _, point in pairs.sort_values("distance_bytes").iterrows())
+    slowdowns = []
     for point in others:
         require.quiet(nearest, point)
-        ratio, distance = point["ns_per_pair"] / nearest["ns_per_pair"], point["distance_bytes"]
-        if ratio > 1.08 + noise(nearest, point):
-            sentence = (
-                f"The pair gets {ratio - 1:.0%} slower once its loads are {distance} bytes apart."
-            )
+        slowdowns.append(found := ratio_of(point, nearest, "ns_per_pair").interval(len(others)))
+        if found.reaches(_LEAST_SECOND_MISS):
+            distance = point["distance_bytes"]
+            sentence = f"The pair gets {found.value - 1:.0%} slower once its loads are {distance} bytes apart."
             return SHOWS, f"{sentence} {_against_reported(distance, reported_bytes)}"
+    for found in slowdowns:
+        reaches("The slowdown of a pair", found, _LEAST_SECOND_MISS)
     return ABSENT, (
         "No distance is clearly slower. A prefetcher has probably learnt the pairs' fixed offset."
     )

@@ -8,7 +8,7 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, among, choice, doubt_about, result_of
-from labutils.course.ratios import Ratio, Row, disturbance, noise
+from labutils.course.ratios import Ratio, Row, disturbance, noise, ratio_of, reaches
 from labutils.store.tables import extreme, row, select
 from labutils.units import KIB, format_size
 
@@ -20,9 +20,9 @@ def _change(after: Row, before: Row) -> str:
     """The change in bandwidth, in words that respect the noise."""
     if disturbance(after, before):
         return "disturbed"
-    change = after["gb_per_s"] / before["gb_per_s"] - 1
-    clear = abs(change) > max(_CLEAR_CHANGE, noise(after, before))
-    return f"{change:+.0%}" if clear else "no clear change"
+    found = ratio_of(after, before, "gb_per_s").interval()
+    is_small = found.within(1 - _CLEAR_CHANGE, 1 + _CLEAR_CHANGE)
+    return f"{found.value - 1:+.0%}" if is_small is False else "no clear change"
 
 
 @finding("05-strides")
@@ -54,7 +54,7 @@ def streams(patterns: pd.DataFrame) -> Outcome:
     best = extreme(table, "ns_per_load", largest=False)
     worst = extreme(table[table["count"] >= best["count"]], "ns_per_load")
     require.memory(worst, best)
-    return Ratio(worst, best, "ns_per_load", 2).outcome(
+    return Ratio(worst, best, "ns_per_load", 2, len(table)).outcome(
         shows=f"The best number of streams is {best['count']}, at {{bottom:.1f}} ns a load. With "
         f"{worst['count']} a load takes {{top:.1f}} ns, {{ratio:.1f}} times as long.",
         absent=f"The best number of streams is {best['count']}, and no number up to {table['count'].max()} "
@@ -105,7 +105,7 @@ def gather(table: pd.DataFrame, predicted_ahead: float) -> Outcome:
     gain_ns = plain["ns_per_element"] - best["ns_per_element"]
     enough = far[far["ns_per_element"] <= best["ns_per_element"] + 0.05 * gain_ns].iloc[0]
     require.memory(plain, best)
-    return Ratio(plain, best, "ns_per_element", 1.25).outcome(
+    return Ratio(plain, best, "ns_per_element", 1.25, len(far)).outcome(
         shows="Prefetching cuts an element from {top:.0f} ns to {bottom:.0f} ns, a factor of {ratio:.1f}. "
         f"A distance of {enough['ahead']} gets 95% of that saving; Little's Law asked for "
         f"{predicted_ahead:.0f}.",
@@ -123,7 +123,7 @@ def stream_distance(table: pd.DataFrame) -> Outcome:
         "{bottom:.1f} GB/s with no software prefetch."
     )
     require.memory(best)
-    return Ratio(best, row(table, ahead_lines=0), "gb_per_s", 1.1).outcome(
+    return Ratio(best, row(table, ahead_lines=0), "gb_per_s", 1.1, len(table) - 1).outcome(
         shows=f"{rates} The hardware alone leaves room here.",
         absent=f"{rates} The hardware prefetcher already does this job.",
     )
@@ -139,7 +139,7 @@ def interleaving(table: pd.DataFrame) -> Outcome:
         f"interleaving, of {best['interleaved']} pages, gets {{top:.1f}} GB/s."
     )
     require.memory(best)
-    return Ratio(best, row(unaided, interleaved=1), "gb_per_s", 1.05).outcome(
+    return Ratio(best, row(unaided, interleaved=1), "gb_per_s", 1.05, len(unaided) - 1).outcome(
         shows=f"{rates} That is {{ratio:.2f}} times as much.",
         absent=f"{rates} One stream already gets what this core or its memory can give.",
     )
@@ -164,6 +164,8 @@ def hints(table: pd.DataFrame) -> Outcome:
     sentence = (
         f"In the largest array, the advice gains in {gains} of {len(advice)} cases ({listing})."
     )
+    for name, pair in pairs.items() if not gains else ():
+        reaches(f"The gain of {name}", ratio_of(*pair, "gb_per_s").interval(), 1 + _CLEAR_CHANGE)
     if gains < len(advice):
         sentence += " Where it does not, today's hardware does as well or better unaided."
     return SHOWS if gains else ABSENT, sentence
@@ -194,13 +196,11 @@ def _time_at_4_kib(patterns: pd.DataFrame) -> Result:
 def _best_rung(ladder: pd.DataFrame) -> Result:
     rungs = ladder.set_index("rung")
     select(ladder.iloc[1:])  # a gain takes two rungs
-    errors = rungs["gb_per_s"] * rungs["spread"]
-    gains, errors = (
-        rungs["gb_per_s"].diff().iloc[1:],
-        (errors**2 + errors.shift() ** 2).iloc[1:] ** 0.5,
-    )
+    gains, rows = rungs["gb_per_s"].diff().iloc[1:], ladder.to_dict("records")
+    margins = [noise(after, before) for after, before in zip(rows[1:], rows, strict=False)]
+    errors = rungs["gb_per_s"].iloc[1:] * margins
     best = str(gains.idxmax())
     near = gains[best] - gains <= (errors**2 + errors[best] ** 2) ** 0.5
     also = [str(rung) for rung in gains.index[near] if rung != best]
-    doubt = doubt_about(*ladder.to_dict("records"))
+    doubt = doubt_about(*rows)
     return among(len(gains), best, also, f"“{best}” adds {gains[best]:.1f} GB/s.", doubt)

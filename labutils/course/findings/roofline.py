@@ -6,8 +6,9 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, doubt_about, number, result_of
-from labutils.course.ratios import Ratio, noise
+from labutils.course.ratios import Ratio, Row, reaches
 from labutils.models import loops
+from labutils.models.estimates import Interval
 from labutils.models.roofline import Roofline
 from labutils.store.tables import extreme, row
 from labutils.units import format_size
@@ -35,12 +36,21 @@ def shape(sweep: pd.DataFrame, roof: Roofline) -> Outcome:
         f"flops per byte, with {worst['share']:.0%}; the ridge is at {roof.ridge():.2g}."
     )
     # One stream that only reads may get little over half of what the best mix of streams does.
-    if first["share"] >= 0.5 and last["share"] >= NEAR:
+    ends = [
+        (roof.share(point, point["share"], point["flops_per_byte"]), least)
+        for point, least in ((first, 0.5), (last, NEAR))
+    ]
+    is_refuted = any(found.reaches(least) is False for found, least in ends)
+    if not is_refuted and all(reaches(f"{sentence} One end's share", *end) for end in ends):
         return SHOWS, sentence
     return ABSENT, (
         f"{sentence} One stream may keep too few lines in flight here (lesson 03), or the clock "
-        "may have changed between the runs."
+        "may change with the load."
     )
+
+
+def _share(point: Row) -> Interval:
+    return Interval(point["share_of_limit"], point["share_low"], point["share_high"])
 
 
 @finding("09-bound")
@@ -50,8 +60,10 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
     require.quiet(*placed.to_dict("records"))
     shares = ", ".join(f"{r.loop} {r.share_of_limit:.0%}" for r in placed.itertuples())
     sentence = f"Share of the roof reached: {shares}."
-    over = placed[placed["share_of_limit"] > ABOVE + placed["spread"]]
+    over = placed[placed["share_low"] >= ABOVE]
     if over.empty:
+        highest = extreme(placed, "share_high")
+        reaches(f"{sentence} That of {highest['loop']}", _share(highest), ABOVE)
         sentence += " None is clearly above it."
         if low := placed[placed["share_of_limit"] < NEAR]["loop"].tolist():
             sentence += f" Well below it, held back by something else: {', '.join(low)}."
@@ -74,10 +86,10 @@ def himeno_limit(placed: pd.DataFrame) -> Outcome:
     )
     require.memory(point)
     require.quiet(point)
-    if share < NEAR:
+    if not reaches(f"{sentence} That share", _share(point), NEAR):
         reason = "Bandwidth is not the only limit: time in the core and the caches counts too (lesson 10)."
         return ABSENT, f"{sentence} {reason}"
-    if share > ABOVE + noise(point):
+    if reaches(f"{sentence} That share", _share(point), ABOVE):
         reason = "Its many streams keep more lines in flight than the loop that set the roof (lesson 03)."
         return ABSENT, f"{sentence} {reason}"
     return SHOWS, f"{sentence} Counting bytes explains most of its time."

@@ -16,7 +16,7 @@ from labutils.course.outcomes import (
     Undecided,
 )
 from labutils.course.prediction_results import Result, choice, doubt_about, number, result_of
-from labutils.course.ratios import Ratio, Row, noise
+from labutils.course.ratios import Ratio, Row, ratio_of, reaches
 from labutils.machine.cores import RELATIONS, SAME_CPU
 from labutils.store.tables import extreme, row, select
 
@@ -110,19 +110,21 @@ def break_even(triads: pd.DataFrame) -> Outcome:
     _require_team(triads)
     threads, lengths = triads["threads"].max(), sorted(set(triads["n"]))
     pairs = [(row(triads, n=n, threads=1), row(triads, n=n, threads=threads)) for n in lengths]
-    gains = [serial["ns_per_sweep"] / team["ns_per_sweep"] for serial, team in pairs]
-    behind = [at for at, pair in enumerate(pairs) if gains[at] <= 1 + noise(*pair)]
+    gains = [ratio_of(*pair, "ns_per_sweep").interval() for pair in pairs]
+    behind = [at for at, gain in enumerate(gains) if not gain.low > 1]
     last = behind[-1] if behind else 0
     require.quiet(*(point for pair in [pairs[0], *pairs[last : last + 2]] for point in pair))
     if not behind:
         return ABSENT, f"The team is ahead even at {lengths[0]:,} elements. Try shorter loops."
+    deciding = -1 if last == len(pairs) - 1 else min(behind, key=lambda at: gains[at].high)
+    reaches(f"At {lengths[deciding]:,} elements the team's speed-up", gains[deciding], 1)
     if last == len(pairs) - 1:
         return ABSENT, (
-            f"The team is still not clearly ahead at {lengths[-1]:,} elements. Try longer loops; or "
+            f"The team is still not ahead at {lengths[-1]:,} elements. Try longer loops; or "
             "one core may already fill the memory system."
         )
     return SHOWS, (
-        f"At {lengths[0]:,} elements, {threads} threads take {1 / gains[0]:.1f} times as long as "
+        f"At {lengths[0]:,} elements, {threads} threads take {1 / gains[0].value:.1f} times as long as "
         f"one. They pull ahead between {lengths[last]:,} and {lengths[last + 1]:,} elements."
     )
 
@@ -143,7 +145,7 @@ def helper_thread(launches: pd.DataFrame) -> Outcome:
         f"with mask {right['skip_mask']} on {right['worker_cpus']}"
     )
     # Workers that share a CPU disturb each other. That is the effect, so it is no objection.
-    crowded = {"additions_per_ns": wrong["additions_per_ns"]}
+    crowded = {key: wrong.get(key) for key in ("additions_per_ns", "blocks")}
     if right["additions_per_ns"] > 1.3 * wrong["most_on_one_cpu"] * wrong["additions_per_ns"]:
         return (
             INCONCLUSIVE,

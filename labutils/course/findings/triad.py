@@ -6,9 +6,11 @@ from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio, disturbance, noise
-from labutils.store.tables import extreme, row
+from labutils.course.ratios import Ratio, disturbance, ratio_of, reaches
+from labutils.store.tables import beside, extreme, row, select
 from labutils.units import format_size
+
+_SHARES = 1.2  # the least lead of the caches that counts as sharing a path
 
 
 @finding("02-wall")
@@ -29,13 +31,13 @@ def write_allocate(stores: pd.DataFrame) -> Outcome:
     """Whether streaming stores speed up the triad from memory."""
     streaming, normal = (row(stores, kernel="triad", stores=s) for s in ("streaming", "normal"))
     require.memory(normal)
-    ratio = streaming["gb_per_s"] / normal["gb_per_s"]
-    gap = ratio / (4 / 3) - 1
-    if abs(gap) <= 0.07:
+    gain = ratio_of(streaming, normal, "gb_per_s").interval()
+    as_counted = gain.within(0.93 * 4 / 3, 1.07 * 4 / 3)
+    if as_counted:
         remark = "and that is what you got, near enough"
-    elif abs(gap) <= 0.07 + noise(streaming, normal):
+    elif as_counted is None:
         remark = "and this run is too noisy to tell the two apart"
-    elif gap > 0:
+    elif gain.value > 4 / 3:
         remark = "so there is a further gain: probably the stores also leave the loads more room"
     else:
         remark = "so bytes are not the only limit: one core can only keep so many stores under way"
@@ -64,24 +66,26 @@ def temporaries(race: pd.DataFrame) -> Outcome:
 @finding("02-sharing")
 def sharing(alone: pd.DataFrame, team: pd.DataFrame) -> Outcome:
     """Whether more cores gain less from memory than from their own caches."""
+    if len(together := beside(team)):
+        alone = select(together, kernel=row(team)["kernel"], stores=row(team)["stores"])
     rows = extreme(team, "gb_per_s"), extreme(alone, "gb_per_s"), row(team), row(alone)
     require.several_cores(cores := rows[2]["threads"])
     require.memory(rows[2])
     require.quiet(*rows)
-    cached, memory = (rows[n]["gb_per_s"] / rows[n + 1]["gb_per_s"] for n in (0, 2))
+    in_caches, from_memory = (ratio_of(rows[n], rows[n + 1], "gb_per_s") for n in (0, 2))
+    cached, memory, lead = in_caches.value, from_memory.value, (in_caches / from_memory).interval()
     gains = (
         f"Against one core, {cores} cores move {cached:.1f} times as much from their caches, and "
         f"{memory:.1f} times as much from memory ({rows[2]['gb_per_s']:.1f} GB/s)."
     )
-    if cached / memory / (1 + noise(*rows)) >= 1.2:
+    if lead.reaches(_SHARES):
         return SHOWS, f"{gains} They are sharing one path to it."
     if cached < 0.65 * cores:
         why = (
             "Even the caches did not add up, so these may be hardware threads of fewer real cores."
         )
         return INCONCLUSIVE, f"{gains} {why}"
-    if cached / memory >= 1.2:
-        return INCONCLUSIVE, f"{gains} The difference is within the noise."
+    reaches(f"{gains} The first gain over the second", lead, _SHARES)
     why = "So few cores do not fill the path to memory. That is usual in a small slice of a big server."
     return ABSENT, f"{gains} {why}"
 

@@ -1,14 +1,18 @@
 """Findings about timing itself."""
 
+import numpy as np
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio
+from labutils.course.ratios import Ratio, reaches
+from labutils.models.estimates import Estimate
 from labutils.store.tables import row, select
 from labutils.units import format_size
+
+_BLOCKS = 6  # long enough for each to hold several of the scheduler's time slices
 
 
 @finding("00-timer-cost")
@@ -39,7 +43,14 @@ def rival(runs: pd.DataFrame) -> Outcome:
     if abs(median) > 0.2:
         why = "Either most runs were interrupted, or the core's own speed changed."
         return INCONCLUSIVE, f"{moved} {why} {TRY_AGAIN}"
-    if mean - median > 0.2:
+    blocks = (
+        np.array_split(times.to_numpy(), min(_BLOCKS, len(times))) for times in (alone, shared)
+    )
+    lifts = [
+        (crowded.mean() / np.median(crowded)) / (quiet.mean() / np.median(quiet))
+        for quiet, crowded in zip(*blocks, strict=False)
+    ]
+    if reaches(f"{moved} The first over the second", Estimate.of_trials(lifts).interval(), 1.2):
         slow = f"{(shared > 1.5 * shared.median()).sum()} of {len(shared)} runs"
         worst = f"the worst took {shared.max() / shared.median():.0f} times as long as the median"
         return SHOWS, f"{moved} {slow} were held up, and {worst}."
