@@ -19,3 +19,4 @@ dependencies:
       - nbval
       - cloudpickle
       - pyelftools
+      - scipy
