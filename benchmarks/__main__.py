@@ -3,7 +3,7 @@
 import argparse
 
 import labutils as lab
-from benchmarks import bandwidth, exercises, latency, restoring, sums, verdicts, waits
+from benchmarks import bandwidth, exercises, latency, mpi, restoring, sums, verdicts, waits
 from benchmarks.pairs import Row
 from labutils.native import compiler
 
@@ -12,6 +12,7 @@ GROUPS = {
     "gains": bandwidth.gains,
     "dots": sums.dots,
     "sums": sums.sums,
+    "mpi": mpi.against_mpi_sum,
     "latency": latency.against_lat_mem_rd,
     "verdicts": verdicts.rates,
     "starters": exercises.starters,

@@ -1,0 +1,187 @@
+"""Exact sums over MPI ranks: the same bits on every rank, for any number of ranks.
+
+Every function is collective. mpi4py is imported by the first call, because that starts MPI.
+"""
+
+import atexit
+import ctypes
+import functools
+import struct
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
+
+from numpy.typing import ArrayLike
+
+from labutils import errors
+from labutils.errors import BuildError, InputError, Unavailable
+from labutils.native.build import build_shipped
+from labutils.sums.accumulator import Accumulator
+from labutils.sums.native import STRICT_FLAGS
+
+if TYPE_CHECKING:
+    from mpi4py.MPI import Comm, Datatype, Op
+
+__all__ = ["allreduce", "exact_dot", "exact_sum"]
+
+_SHARE = struct.Struct(f"<{Accumulator.MESSAGE_BYTES}s4i")
+_NOBODY = -1
+
+
+class _Share(NamedTuple):
+    """`struct share` in allreduce.c."""
+
+    words: bytes
+    wraps: int
+    failed_rank: int
+    fewest: int
+    most: int
+
+
+def exact_dot(x: ArrayLike, y: ArrayLike, comm: "Comm | None" = None) -> float:
+    """The double nearest to the true sum of x[i] * y[i] over all ranks' arrays."""
+    return float(_totals(lambda: [Accumulator().add_products(x, y)], comm)[0])
+
+
+def exact_sum(x: ArrayLike, comm: "Comm | None" = None) -> float:
+    """The double nearest to the true sum of x[i] over all ranks' arrays."""
+    return float(_totals(lambda: [Accumulator().add(x)], comm)[0])
+
+
+@overload
+def allreduce(accumulators: Accumulator, comm: "Comm | None" = None) -> Accumulator: ...
+@overload
+def allreduce(
+    accumulators: Iterable[Accumulator], comm: "Comm | None" = None
+) -> list[Accumulator]: ...
+def allreduce(
+    accumulators: Accumulator | Iterable[Accumulator], comm: "Comm | None" = None
+) -> Accumulator | list[Accumulator]:
+    """A new accumulator that holds all ranks' sums. Lists are reduced element by element.
+
+    `comm` defaults to MPI.COMM_WORLD. Bad input on one rank raises its error on every rank.
+    """
+    if isinstance(accumulators, Accumulator):
+        return _totals(lambda: [accumulators], comm)[0]
+    return _totals(lambda: _checked(accumulators), comm)
+
+
+def _checked(accumulators: Iterable[Accumulator]) -> list[Accumulator]:
+    listed = list(accumulators) if isinstance(accumulators, Iterable) else [accumulators]
+    for item in listed:
+        if not isinstance(item, Accumulator):
+            raise InputError(
+                f"allreduce takes an Accumulator or a list of them, not {type(item).__name__}. "
+                "For numbers, use Accumulator().add(x) or this module's exact_sum(x)."
+            )
+    return listed
+
+
+def _totals(local_sums: Callable[[], list[Accumulator]], comm: "Comm | None") -> list[Accumulator]:
+    comm = _communicator(comm)
+    try:
+        mine, failure, failed_rank = local_sums(), None, _NOBODY
+    except Exception as error:  # to raise it now would leave the other ranks waiting
+        mine, failure, failed_rank = [], error, comm.rank
+    first, *rest = (
+        _SHARE.pack(accumulator.to_bytes(), 0, failed_rank, len(mine), len(mine))
+        for accumulator in mine or [Accumulator()]
+    )
+    # MPI needs one count on all ranks, so the first share travels alone and settles that.
+    shares = _reduced(first, comm)
+    agreed = shares[0]
+    if agreed.failed_rank != _NOBODY:
+        told = comm.bcast(errors.to_document(failure) if failure else None, agreed.failed_rank)
+        message = f"On rank {agreed.failed_rank}: {told['message']}"
+        raise failure or errors.rebuilt(told["error"], message)
+    if agreed.fewest != agreed.most:
+        raise InputError(
+            f"The ranks brought between {agreed.fewest} and {agreed.most} accumulators. "
+            "Give each as many: an empty Accumulator() adds nothing."
+        )
+    if rest:
+        shares += _reduced(b"".join(rest), comm)
+    if any(share.wraps for share in shares):
+        raise OverflowError(f"The sum needs more than the accumulator's {Accumulator.BITS} bits.")
+    return [Accumulator.from_bytes(share.words) for share in shares[: len(mine)]]
+
+
+def _reduced(packed: bytes, comm: "Comm") -> list[_Share]:
+    datatype, operator = _reduction()
+    totals = bytearray(len(packed))
+    comm.Allreduce([packed, datatype], [totals, datatype], operator)
+    return list(map(_Share._make, _SHARE.iter_unpack(totals)))
+
+
+def _communicator(comm: "Comm | None") -> "Comm":
+    mpi = _mpi()
+    if not mpi.Is_initialized() or mpi.Is_finalized():
+        raise Unavailable("MPI is not running. Reduce between MPI.Init() and MPI.Finalize().")
+    comm = mpi.COMM_WORLD if comm is None else comm
+    if not isinstance(comm, mpi.Comm) or not comm or comm.Is_inter():
+        raise InputError(
+            "comm must be an intracommunicator that this rank belongs to, such as MPI.COMM_WORLD."
+        )
+    return comm
+
+
+@functools.cache
+def _mpi() -> Any:
+    try:
+        import mpi4py
+    except ImportError:
+        raise Unavailable("Sums over MPI need mpi4py: pip install 'mpi4py>=4'.") from None
+    if int(mpi4py.__version__.partition(".")[0]) < 4:
+        raise Unavailable(f"mpi4py {mpi4py.__version__} is too old: pip install 'mpi4py>=4'.")
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:
+        raise Unavailable(
+            "mpi4py found no MPI library that it can load. Install Open MPI or MPICH (on a "
+            f"cluster, try `module load openmpi`), or see docs/mpi.md. It said: {error}"
+        ) from None
+    return MPI
+
+
+@functools.cache
+def _reduction() -> tuple["Datatype", "Op"]:
+    """One element is one whole share, so that MPI cannot cut a carry chain in two."""
+    datatype = _mpi().UINT64_T.Create_contiguous(_SHARE.size // 8).Commit()
+    try:
+        operator = _native_operator()
+    except (Unavailable, BuildError) as error:
+        errors.warn(f"This rank merges sums in Python: the same bits, more slowly. {error}")
+        operator = _mpi().Op.Create(_merge_shares, commute=True)
+    for handle in (datatype, operator):
+        atexit.register(handle.free)  # or MPICH reports a leak
+    return datatype, operator
+
+
+def _native_operator() -> "Op":
+    """mpi4py's Op.Create would call back into Python, so this asks MPI itself."""
+    merge = ctypes.CDLL(str(build_shipped("allreduce.c", flags=STRICT_FLAGS).path)).merge_shares
+    # Where the loader looked for mpi4py's own calls: preloaded libraries, then those it links to.
+    scopes = (ctypes.CDLL(None), ctypes.CDLL(_mpi().__file__))
+    create = next((s.MPI_Op_create for s in scopes if hasattr(s, "MPI_Op_create")), None)
+    # A handle is an int in MPICH and a pointer in Open MPI. A zeroed little-endian word holds both.
+    handle, commutes = ctypes.c_size_t(), 1
+    if create is None or create(merge, commutes, ctypes.byref(handle)) != _mpi().SUCCESS:
+        raise Unavailable("MPI_Op_create could not be called in the library that mpi4py uses.")
+    operator: Op = _mpi().Op.fromhandle(handle.value)
+    return operator
+
+
+def _merge_shares(others: Any, totals: Any, _datatype: "Datatype") -> None:
+    """The twin of merge_shares in allreduce.c. Ranks may use either, in one reduction."""
+    flag_mask, half = (1 << Accumulator.FLAG_BITS) - 1, 1 << Accumulator.BITS - 1
+    for offset in range(0, len(totals), _SHARE.size):
+        a, b = (_Share._make(_SHARE.unpack_from(side, offset)) for side in (others, totals))
+        x, y = (int.from_bytes(share.words, "little", signed=True) for share in (a, b))
+        wraps, biased = divmod((x & ~flag_mask) + y + half, 2 * half)
+        merged = _Share(
+            (biased - half | x & flag_mask).to_bytes(len(a.words), "little", signed=True),
+            a.wraps + b.wraps + wraps,
+            max(a.failed_rank, b.failed_rank),
+            min(a.fewest, b.fewest),
+            max(a.most, b.most),
+        )
+        _SHARE.pack_into(totals, offset, *merged)
