@@ -24,7 +24,7 @@ FAMILIES = {
     "mpich": (("HYDRA",), "-launcher fork -hosts 127.0.0.1 -iface lo"),
     "openmpi": (("OpenRTE", "Open MPI"), "--allow-run-as-root --oversubscribe --bind-to none"),
 }
-_HANG_S = 300
+_HANG_S = 120
 _CALLS = 2000
 
 
@@ -116,7 +116,6 @@ def _measure_on_this_rank(ranks: int, pairs: int, total_bytes: int) -> None:
     datatype, operator = mpi._reduction()
     share = mpi._SHARE.pack(accumulator.to_bytes(), 0, -1, 1, 1)
     merged = bytearray(share)
-    in_python = MPI.Op.Create(mpi._merge_shares, commute=True)
 
     def plain() -> None:
         comm.Allreduce([partial, MPI.DOUBLE], [total, MPI.DOUBLE], MPI.SUM)
@@ -128,15 +127,10 @@ def _measure_on_this_rank(ranks: int, pairs: int, total_bytes: int) -> None:
     def native() -> None:
         comm.Allreduce([share, datatype], [merged, datatype], operator)
 
-    def callback() -> None:
-        comm.Allreduce([share, datatype], [merged, datatype], in_python)
-
     short: dict[str, tuple[Callable[[], object], Callable[[], object]]] = {
         "One number, `Allreduce` alone: `MPI_SUM`": (native, plain),
         "One number, `mpi.allreduce`: `MPI_SUM`": (lambda: mpi.allreduce(accumulator), plain),
     }
-    if ranks > 1:  # a lone rank merges nothing
-        short["The native operator: its Python twin"] = (native, callback)
     rows = [
         (what, "µs", *alternate(timer(ours, _CALLS, 1e6), timer(theirs, _CALLS, 1e6), pairs))
         for what, (ours, theirs) in short.items()
@@ -144,7 +138,6 @@ def _measure_on_this_rank(ranks: int, pairs: int, total_bytes: int) -> None:
     dots = timer(lambda: mpi.exact_dot(x, y), 3, 1e3), timer(plain_dot, 3, 1e3)
     what = f"`mpi.exact_dot` of {total_bytes >> 20} MiB: `np.dot` and `MPI_SUM`"
     rows.append((what, "ms", *alternate(*dots, pairs)))
-    in_python.free()
     if comm.rank == 0:
         print(json.dumps(rows))
 

@@ -7,8 +7,8 @@ import os
 import pickle
 import subprocess
 import sys
-import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from mpi4py import MPI
@@ -54,20 +54,39 @@ def plain_sum(partial, comm):
     return float(total[0])
 
 
-def python_calls(comm):
-    """How many Python functions this rank enters during one reduction."""
-    events, accumulator = [], Accumulator().add(1.0)
+def python_calls(action):
+    """How many Python functions this rank enters."""
+    events = []
     sys.setprofile(lambda _frame, event, _argument: events.append(event))
-    mpi.allreduce(accumulator, comm)
+    action()
     sys.setprofile(None)
     return events.count("call")
 
 
+def callbacks(reduce):
+    """The Python calls that merging adds: on one rank alone, nothing merges."""
+    reduce(MPI.COMM_SELF)
+    return python_calls(lambda: reduce(WORLD)) - python_calls(lambda: reduce(MPI.COMM_SELF))
+
+
+def with_python_operator(comm):
+    operator = MPI.Op.Create(lambda *_: None, commute=True)
+    comm.Allreduce(np.zeros(1), np.zeros(1), operator)
+    operator.Free()
+
+
+def without_a_compiler_on(rank):
+    with mock.patch.dict(os.environ, {"CC": "no-such-compiler"} if WORLD.rank == rank else {}):
+        return outcome(mpi.exact_sum, [1.0])
+
+
 def with_all_ranks():
-    last, one = WORLD.rank == WORLD.size - 1, Accumulator().add(1.0)
+    last, one = WORLD.rank == WORLD.size - 1, Accumulator()
     return {
+        "no compiler": without_a_compiler_on(2),  # first, while nothing is built
         "sums": sums(WORLD),
-        "callbacks": python_calls(WORLD) - python_calls(MPI.COMM_SELF),  # alone, nothing merges
+        "callbacks": callbacks(lambda comm: mpi.allreduce(one, comm)),
+        "control's callbacks": callbacks(with_python_operator),
         "long": mpi.allreduce([Accumulator().add(-i * WORLD.rank) for i in range(3000)]),
         "huge": [outcome(mpi.allreduce, each[WORLD.rank]) for each in CASES["huge"]],
         "empty": mpi.allreduce([]),
@@ -79,21 +98,13 @@ def with_all_ranks():
     }
 
 
-warnings.simplefilter("error")  # a fallback must not pass unseen
-report = {"native": with_all_ranks(), "groups": {}}
+report = with_all_ranks() | {"groups": {}}
 for size in range(1, WORLD.size):
     if group := WORLD.Split(0 if WORLD.rank < size else MPI.UNDEFINED):
         report["groups"][size] = sums(group)
         group.Free()
 report["links_up"] = subprocess.getoutput("ip -brief link show up").split("\n")
 
-mpi._reduction.cache_clear()
-if WORLD.rank != 2:
-    os.environ["CC"] = "no-such-compiler"
-with warnings.catch_warnings(record=True) as caught:
-    warnings.simplefilter("always")
-    report["fallback"] = with_all_ranks()
-report["warnings"] = [str(warning.message) for warning in caught]
-
 if reports := WORLD.gather(report):
     Path(sys.argv[2]).write_bytes(pickle.dumps(reports))
+MPI.Finalize()  # as some programs do, before our handles are freed

@@ -21,7 +21,6 @@ pytestmark = pytest.mark.toolchains
 
 # Four ranks also form communicators of one, two and three, which spares further launches.
 LAUNCHES = [("mpich", 4), ("openmpi", 4)]
-OPERATORS = pytest.mark.parametrize("operator", ["native", "fallback"])
 
 
 def finite_dots():
@@ -95,12 +94,11 @@ def reports(request, tmp_path_factory):
 def sums_by_rank_count(reports):
     """For each number of ranks, what each of them got."""
     groups = {n: [r["groups"][n] for r in reports[:n]] for n in range(1, len(reports))}
-    return groups | {len(reports): [report["native"]["sums"] for report in reports]}
+    return groups | {len(reports): [report["sums"] for report in reports]}
 
 
 def every_result(reports):
-    native = [sums for group in sums_by_rank_count(reports).values() for sums in group]
-    return native + [report["fallback"]["sums"] for report in reports]
+    return [sums for group in sums_by_rank_count(reports).values() for sums in group]
 
 
 def test_one_to_four_ranks_give_the_true_sum_in_the_same_bits(reports):
@@ -126,36 +124,34 @@ def test_infinities_nans_and_signed_zeros_cross_ranks(reports):
 
 
 def test_no_python_runs_in_the_operator(reports):
-    assert [report["native"]["callbacks"] for report in reports] == [0] * 4
-    assert sum(report["fallback"]["callbacks"] for report in reports) > 0  # the count sees them
+    assert [report["callbacks"] for report in reports] == [0] * 4
+    assert sum(report["control's callbacks"] for report in reports) > 0  # the count can see them
 
 
-def test_a_rank_without_a_compiler_says_that_it_falls_back(reports):
-    assert [len(report["warnings"]) for report in reports] == [1, 1, 0, 1]
-    assert "merges sums in Python" in reports[0]["warnings"][0]
-    assert "no-such-compiler" in reports[0]["warnings"][0]
+def test_one_rank_without_a_compiler_is_named_on_all(reports):
+    for rank, report in enumerate(reports):
+        blame = "" if rank == 2 else "On rank 2: "
+        assert report["no compiler"].startswith(f"Unavailable: {blame}Sums over MPI build")
+        assert "no-such-compiler" in report["no compiler"]
 
 
-@OPERATORS
-def test_a_list_long_enough_for_mpi_to_cut_up_and_an_empty_one(reports, operator):
-    for seen in (report[operator] for report in reports):
+def test_a_list_long_enough_for_mpi_to_cut_up_and_an_empty_one(reports):
+    for seen in reports:
         assert [total.as_fraction() for total in seen["long"]] == [-6 * i for i in range(3000)]
         assert seen["empty"] == []
 
 
-@OPERATORS
-def test_only_the_whole_sum_has_to_fit(reports, operator):
+def test_only_the_whole_sum_has_to_fit(reports):
     for report in reports:
-        for eighths, total in zip(HUGE, report[operator]["huge"], strict=True):
+        for eighths, total in zip(HUGE, report["huge"], strict=True):
             if -4 <= sum(eighths) < 4:
                 assert total == holding(sum(eighths))
             else:
                 assert total.startswith("OverflowError")
 
 
-@OPERATORS
-def test_bad_input_on_one_rank_is_raised_on_all(reports, operator):
-    for rank, seen in enumerate(report[operator] for report in reports):
+def test_bad_input_on_one_rank_is_raised_on_all(reports):
+    for rank, seen in enumerate(reports):
         blame = {culprit: "" if rank == culprit else f"On rank {culprit}: " for culprit in (0, 3)}
         assert seen["lengths"].startswith(f"InputError: {blame[3]}x has 2 elements and y has 1")
         assert seen["number"].startswith(f"InputError: {blame[0]}allreduce takes an Accumulator")

@@ -8,15 +8,14 @@ import ctypes
 import functools
 import struct
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, NamedTuple, overload
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, overload
 
 from numpy.typing import ArrayLike
 
 from labutils import errors
-from labutils.errors import BuildError, InputError, Unavailable
+from labutils.errors import InputError, Unavailable
 from labutils.native.build import build_shipped
-from labutils.sums.accumulator import Accumulator
-from labutils.sums.native import STRICT_FLAGS
+from labutils.sums import STRICT_FLAGS, Accumulator
 
 if TYPE_CHECKING:
     from mpi4py.MPI import Comm, Datatype, Op
@@ -78,21 +77,20 @@ def _checked(accumulators: Iterable[Accumulator]) -> list[Accumulator]:
 
 def _totals(local_sums: Callable[[], list[Accumulator]], comm: "Comm | None") -> list[Accumulator]:
     comm = _communicator(comm)
+    _require_operator_on_every_rank(comm)
     try:
-        mine, failure, failed_rank = local_sums(), None, _NOBODY
+        mine, failure, failed_rank = [each.to_bytes() for each in local_sums()], None, _NOBODY
     except Exception as error:  # to raise it now would leave the other ranks waiting
         mine, failure, failed_rank = [], error, comm.rank
     first, *rest = (
-        _SHARE.pack(accumulator.to_bytes(), 0, failed_rank, len(mine), len(mine))
-        for accumulator in mine or [Accumulator()]
+        _SHARE.pack(words, 0, failed_rank, len(mine), len(mine))
+        for words in mine or [b""]  # packed as zeros, the empty sum
     )
     # MPI needs one count on all ranks, so the first share travels alone and settles that.
     shares = _reduced(first, comm)
     agreed = shares[0]
     if agreed.failed_rank != _NOBODY:
-        told = comm.bcast(errors.to_document(failure) if failure else None, agreed.failed_rank)
-        message = f"On rank {agreed.failed_rank}: {told['message']}"
-        raise failure or errors.rebuilt(told["error"], message)
+        _raise_on_every_rank(failure, agreed.failed_rank, comm)
     if agreed.fewest != agreed.most:
         raise InputError(
             f"The ranks brought between {agreed.fewest} and {agreed.most} accumulators. "
@@ -103,6 +101,28 @@ def _totals(local_sums: Callable[[], list[Accumulator]], comm: "Comm | None") ->
     if any(share.wraps for share in shares):
         raise OverflowError(f"The sum needs more than the accumulator's {Accumulator.BITS} bits.")
     return [Accumulator.from_bytes(share.words) for share in shares[: len(mine)]]
+
+
+def _require_operator_on_every_rank(comm: "Comm") -> None:
+    """A rank without it cannot join the reduction even to say so. Asked once a communicator."""
+    if comm.Get_attr(_ready_key()):
+        return
+    failure, failed_rank = None, _NOBODY
+    try:
+        _reduction()
+    except Exception as error:
+        failure, failed_rank = error, comm.rank
+    if (failed_rank := comm.allreduce(failed_rank, _mpi().MAX)) != _NOBODY:
+        _raise_on_every_rank(failure, failed_rank, comm)
+    comm.Set_attr(_ready_key(), True)
+
+
+def _raise_on_every_rank(failure: Exception | None, failed_rank: int, comm: "Comm") -> NoReturn:
+    """A rank that failed raises its own error, and the others that of `failed_rank`."""
+    told = comm.bcast(None if failure is None else errors.to_document(failure), failed_rank)
+    if failure is not None:
+        raise failure
+    raise errors.rebuilt(told["error"], f"On rank {failed_rank}: {told['message']}")
 
 
 def _reduced(packed: bytes, comm: "Comm") -> list[_Share]:
@@ -143,14 +163,15 @@ def _mpi() -> Any:
 
 
 @functools.cache
+def _ready_key() -> int:
+    return int(_mpi().Comm.Create_keyval())
+
+
+@functools.cache
 def _reduction() -> tuple["Datatype", "Op"]:
     """One element is one whole share, so that MPI cannot cut a carry chain in two."""
+    operator = _native_operator()
     datatype = _mpi().UINT64_T.Create_contiguous(_SHARE.size // 8).Commit()
-    try:
-        operator = _native_operator()
-    except (Unavailable, BuildError) as error:
-        errors.warn(f"This rank merges sums in Python: the same bits, more slowly. {error}")
-        operator = _mpi().Op.Create(_merge_shares, commute=True)
     for handle in (datatype, operator):
         atexit.register(handle.free)  # or MPICH reports a leak
     return datatype, operator
@@ -158,7 +179,11 @@ def _reduction() -> tuple["Datatype", "Op"]:
 
 def _native_operator() -> "Op":
     """mpi4py's Op.Create would call back into Python, so this asks MPI itself."""
-    merge = ctypes.CDLL(str(build_shipped("allreduce.c", flags=STRICT_FLAGS).path)).merge_shares
+    try:
+        library = build_shipped("allreduce.c", flags=STRICT_FLAGS)
+    except Unavailable as error:
+        raise Unavailable(f"Sums over MPI build their operator from C. {error}") from None
+    merge = ctypes.CDLL(str(library.path)).merge_shares
     # Where the loader looked for mpi4py's own calls: preloaded libraries, then those it links to.
     scopes = (ctypes.CDLL(None), ctypes.CDLL(_mpi().__file__))
     create = next((s.MPI_Op_create for s in scopes if hasattr(s, "MPI_Op_create")), None)
@@ -168,20 +193,3 @@ def _native_operator() -> "Op":
         raise Unavailable("MPI_Op_create could not be called in the library that mpi4py uses.")
     operator: Op = _mpi().Op.fromhandle(handle.value)
     return operator
-
-
-def _merge_shares(others: Any, totals: Any, _datatype: "Datatype") -> None:
-    """The twin of merge_shares in allreduce.c. Ranks may use either, in one reduction."""
-    flag_mask, half = (1 << Accumulator.FLAG_BITS) - 1, 1 << Accumulator.BITS - 1
-    for offset in range(0, len(totals), _SHARE.size):
-        a, b = (_Share._make(_SHARE.unpack_from(side, offset)) for side in (others, totals))
-        x, y = (int.from_bytes(share.words, "little", signed=True) for share in (a, b))
-        wraps, biased = divmod((x & ~flag_mask) + y + half, 2 * half)
-        merged = _Share(
-            (biased - half | x & flag_mask).to_bytes(len(a.words), "little", signed=True),
-            a.wraps + b.wraps + wraps,
-            max(a.failed_rank, b.failed_rank),
-            min(a.fewest, b.fewest),
-            max(a.most, b.most),
-        )
-        _SHARE.pack_into(totals, offset, *merged)
