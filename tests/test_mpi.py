@@ -20,7 +20,7 @@ from labutils.sums import Accumulator
 pytestmark = pytest.mark.toolchains
 
 # Four ranks also form communicators of one, two and three, which spares further launches.
-LAUNCHES = [("mpich", 4), ("openmpi", 4)]
+LAUNCHES = [("openmpi", 4), ("mpich", 4)]
 
 
 def finite_dots():
@@ -67,8 +67,22 @@ def true_dot(name):
     return sum(Fraction(a) * Fraction(b) for a, b in zip(*FINITE[name], strict=True))
 
 
-def reports_from(family, ranks, folder):
-    """The build cache starts empty, so all the ranks build at once."""
+@pytest.fixture(scope="module")
+def variables(tmp_path_factory):
+    """The build cache starts empty, so the first launch's ranks all build at once."""
+    folder = tmp_path_factory.mktemp("caches")
+    chosen = {
+        "PYTHONPATH": str(REPOSITORY),
+        "LABUTILS_SETTINGS": os.devnull,
+        "LABUTILS_CACHE_DIR": str(folder / "builds"),
+    }
+    if sys.dont_write_bytecode:  # every rank would compile pandas anew
+        chosen |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
+        subprocess.run([sys.executable, "-c", "import labutils"], env=os.environ | chosen)
+    return chosen
+
+
+def reports_from(family, ranks, folder, variables):
     dots = FINITE | {name: (terms, [1.0] * len(terms)) for name, (terms, _) in SPECIAL.items()}
     cases = {
         "dots": {name: tuple(map(np.array, xy)) for name, xy in dots.items()},
@@ -76,17 +90,16 @@ def reports_from(family, ranks, folder):
     }
     (folder / "cases").write_bytes(pickle.dumps(cases))
     files = map(str, (REPOSITORY / "tests/mpi_ranks.py", folder / "cases", folder / "reports"))
-    variables = {"PYTHONPATH": str(REPOSITORY), "LABUTILS_CACHE_DIR": str(folder / "cache")}
-    launch(family, ranks, "-m", "mpi4py", *files, LABUTILS_SETTINGS=os.devnull, **variables)
+    launch(family, ranks, "-m", "mpi4py", *files, **variables)
     reports = pickle.loads((folder / "reports").read_bytes())
     assert len(reports) == ranks, "the launcher and mpi4py belong to different MPI libraries"
     return reports
 
 
 @pytest.fixture(scope="module", params=LAUNCHES, ids=lambda launched: launched[0])
-def reports(request, tmp_path_factory):
+def reports(request, tmp_path_factory, variables):
     try:
-        return reports_from(*request.param, tmp_path_factory.mktemp("mpi"))
+        return reports_from(*request.param, tmp_path_factory.mktemp("mpi"), variables)
     except Unavailable as reason:
         pytest.skip(str(reason))
 
@@ -184,9 +197,9 @@ attempt()
 """
 
 
-def test_mpi_is_optional_and_what_is_missing_is_named(tmp_path):
-    variables = {"MPI4PY_LIBMPI": str(tmp_path / "none.so"), "MPI4PY_RC_INITIALIZE": "false"}
-    options = {"env": os.environ | variables, "cwd": REPOSITORY, "text": True}
+def test_mpi_is_optional_and_what_is_missing_is_named(tmp_path, variables):
+    no_library = {"MPI4PY_LIBMPI": str(tmp_path / "none.so"), "MPI4PY_RC_INITIALIZE": "false"}
+    options = {"env": os.environ | variables | no_library, "cwd": REPOSITORY, "text": True}
     printed = subprocess.check_output([sys.executable, "-c", MISSING], **options)
     imported, without_mpi4py, without_library = printed.splitlines()
     assert imported == "False" and "pip install 'mpi4py" in without_mpi4py
