@@ -20,7 +20,7 @@ from labutils.sums import Accumulator
 pytestmark = pytest.mark.toolchains
 
 # Four ranks also form communicators of one, two and three, which spares further launches.
-LAUNCHES = [("openmpi", 4), ("mpich", 4)]
+RANKS = 4
 
 
 def finite_dots():
@@ -82,7 +82,7 @@ def variables(tmp_path_factory):
     return chosen
 
 
-def reports_from(family, ranks, folder, variables):
+def reports_from(family, folder, variables):
     dots = FINITE | {name: (terms, [1.0] * len(terms)) for name, (terms, _) in SPECIAL.items()}
     cases = {
         "dots": {name: tuple(map(np.array, xy)) for name, xy in dots.items()},
@@ -90,16 +90,16 @@ def reports_from(family, ranks, folder, variables):
     }
     (folder / "cases").write_bytes(pickle.dumps(cases))
     files = map(str, (REPOSITORY / "tests/mpi_ranks.py", folder / "cases", folder / "reports"))
-    launch(family, ranks, "-m", "mpi4py", *files, **variables)
+    launch(family, RANKS, "-m", "mpi4py", *files, **variables)
     reports = pickle.loads((folder / "reports").read_bytes())
-    assert len(reports) == ranks, "the launcher and mpi4py belong to different MPI libraries"
+    assert len(reports) == RANKS, "the launcher and mpi4py belong to different MPI libraries"
     return reports
 
 
-@pytest.fixture(scope="module", params=LAUNCHES, ids=lambda launched: launched[0])
+@pytest.fixture(scope="module", params=["openmpi", "mpich"])
 def reports(request, tmp_path_factory, variables):
     try:
-        return reports_from(*request.param, tmp_path_factory.mktemp("mpi"), variables)
+        return reports_from(request.param, tmp_path_factory.mktemp("mpi"), variables)
     except Unavailable as reason:
         pytest.skip(str(reason))
 
