@@ -136,12 +136,13 @@ def _communicator(comm: "Comm | None") -> "Comm":
     mpi = _mpi()
     if not mpi.Is_initialized() or mpi.Is_finalized():
         raise Unavailable("MPI is not running. Reduce between MPI.Init() and MPI.Finalize().")
-    comm = mpi.COMM_WORLD if comm is None else comm
-    if not isinstance(comm, mpi.Comm) or not comm or comm.Is_inter():
+    chosen: Comm = mpi.COMM_WORLD if comm is None else comm
+    is_communicator = isinstance(chosen, mpi.Comm)
+    if not is_communicator or not chosen or chosen.Is_inter():
         raise InputError(
             "comm must be an intracommunicator that this rank belongs to, such as MPI.COMM_WORLD."
         )
-    return comm
+    return chosen
 
 
 @functools.cache
