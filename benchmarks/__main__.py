@@ -3,7 +3,18 @@
 import argparse
 
 import labutils as lab
-from benchmarks import bandwidth, exercises, latency, mpi, restoring, sums, verdicts, waits
+from benchmarks import (
+    bandwidth,
+    exercises,
+    findings,
+    latency,
+    mpi,
+    pairing,
+    restoring,
+    sums,
+    verdicts,
+    waits,
+)
 from benchmarks.pairs import Row
 from labutils.native import compiler
 
@@ -14,10 +25,14 @@ GROUPS = {
     "sums": sums.sums,
     "mpi": mpi.against_mpi_sum,
     "latency": latency.against_lat_mem_rd,
+    "profile": pairing.latency,
+    "compare": pairing.compare,
+    "slices": pairing.slices,
     "verdicts": verdicts.rates,
     "starters": exercises.starters,
     "restoring": restoring.restoring,
     "cells": waits.cells,
+    "findings": findings.repeatability,
     "course": waits.course,
 }
 _ON_REQUEST = ("course",)

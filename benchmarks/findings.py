@@ -27,7 +27,9 @@ def rows_of(outcomes: pd.DataFrame) -> Rows:
     yield Row(what, "%", [100 * changes.mean()], (), Target(most=8))
     yield Row("Findings that flip between shows and absent", "", [flips.sum()], (), Target(most=1))
     yield Row("Inconclusive, a run", "%", unsettled.tolist(), (), Target(most=4))
-    for name, found in outcomes[changes | (outcomes == INCONCLUSIVE).any(axis="columns")].iterrows():
+    for name, found in outcomes[
+        changes | (outcomes == INCONCLUSIVE).any(axis="columns")
+    ].iterrows():
         yield f"| {name} | {', '.join(map(str, found))} | | | | |"
 
 

@@ -20,7 +20,10 @@ _TRIALS, _TWINS, _PROFILES = 10, 40, 7
 
 def _planted(where: str, count: int) -> Rows:
     read, longer = lab.shipped("read.c").read_plain, round(count * _PLANTED)
-    calls = {"usual": (read, (lab.Array(count), count)), "longer": (read, (lab.Array(longer), longer))}
+    calls = {
+        "usual": (read, (lab.Array(count), count)),
+        "longer": (read, (lab.Array(longer), longer)),
+    }
     found, ratios, waits_s = 0, [], []
     for _ in range(_TRIALS):
         start_s = time.perf_counter()
@@ -83,8 +86,11 @@ def slices(_pairs: int) -> Rows:
         functions = [stream_kernel(bench, *kind) for kind in kinds]
         pool = stream_pool(bench, size_bytes := bench.memory_size())
         points = []
-        for (name, stores), function in zip(kinds, functions, strict=True):
-            call, labels = stream_call(function, name, pool, size_bytes)[0], {"size_bytes": size_bytes}
+        for (name, _), function in zip(kinds, functions, strict=True):
+            call, labels = (
+                stream_call(function, name, pool, size_bytes)[0],
+                {"size_bytes": size_bytes},
+            )
             points += [Point(labels, call), in_slices(bench, Point(labels, call))]
         times = list(map(Estimate.of, bench.rows(points)))
     for (name, stores), whole, sliced in zip(kinds, times[::2], times[1::2], strict=True):

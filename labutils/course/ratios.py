@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from labutils.course.follow_ups import newer_rows, settled
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome, Undecided
 from labutils.models.estimates import Estimate, Interval, blend
-from labutils.store.tables import DISTURBED
+from labutils.store.tables import spoils_a_ratio
 
 _COUNTS = ("threads", "cores", "streams", "chains", "count")
 _UNITS = {"gb_per_s": " GB/s", "gflop_per_s": " Gflop/s", "mlup_per_s": " MLUP/s", "seconds": " s"}
@@ -15,9 +16,7 @@ Row = Any  # a table's row: anything with its columns as keys
 
 def disturbance(*rows: Row) -> str:
     """Why these rows cannot be trusted, as a sentence, or nothing."""
-    reasons = [
-        row.get("reason") or "no reason given" for row in rows if row.get("verdict") == DISTURBED
-    ]
+    reasons = [row.get("reason") or "no reason given" for row in rows if spoils_a_ratio(row)]
     return f"The measurement was disturbed: {reasons[0]}. {TRY_AGAIN}" if reasons else ""
 
 
@@ -27,7 +26,7 @@ def ratio_of(top: Row, bottom: Row, column: str) -> Estimate:
 
 def noise(*rows: Row) -> float:
     """The relative margin of the first row over the second, times the third over the fourth..."""
-    timed = [Estimate.of({**row, "seconds": 1}) for row in rows]
+    timed = [Estimate.following(row) for row in rows]
     return blend(1, [(time, (-1) ** n) for n, time in enumerate(timed)]).interval().margin
 
 
@@ -38,8 +37,9 @@ def too_near(what: str, found: Interval, bound: str) -> Outcome:
     )
 
 
-def reaches(what: str, found: Interval, least: float) -> bool:
-    """Ends the finding if the interval leaves that open."""
+def reaches(what: str, estimate: Estimate, least: float) -> bool:
+    """Ends the finding if even more samples leave that open."""
+    found = settled(estimate, least)
     if (answer := found.reaches(least)) is None:
         raise Undecided(*too_near(what, found, f"{least:g} to tell"))
     return answer
@@ -63,7 +63,9 @@ class Ratio:
         if complaint := disturbance(self.top, self.bottom):
             return INCONCLUSIVE, complaint
         top, bottom = (Estimate.of(row, self.column) for row in (self.top, self.bottom))
-        found = (top / bottom).interval(self.picked_from)
+        if newer := newer_rows(top / bottom, self.at_least, picked_from=self.picked_from):
+            top, bottom = top.from_rows(newer), bottom.from_rows(newer)
+        found = (top / bottom).interval(1 if newer else self.picked_from)
         if (answer := found.reaches(self.at_least)) is None:
             names = f"{self._name(self.top, self.bottom)} with {self._name(self.bottom, self.top)}"
             bound = f"{self.at_least:g}, the least that counts as an effect here"
@@ -71,7 +73,7 @@ class Ratio:
         sentence = (shows if answer else absent).format(
             ratio=found.value, top=top.value, bottom=bottom.value
         )
-        if top.parts:
+        if top.powers and not newer:
             sentence += (
                 f" (The comparison is good to {max(found.margin, 0.01):.0%}, at 95% confidence.)"
             )

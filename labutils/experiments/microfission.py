@@ -25,7 +25,7 @@ from labutils.measure.streams import UNROLL
 from labutils.measure.sweep import Point
 from labutils.measure.verdict import summarise
 from labutils.native.calls import CARVE_PADDING_BYTES, Buffer, Call
-from labutils.store.tables import labelled
+from labutils.store.tables import CLEAN, DISTURBED, labelled, spoils_a_ratio
 from labutils.units import KIB, parse_size
 
 VARIANTS = ("fused", "by field", "split", "split and blocked")
@@ -204,13 +204,16 @@ def skew(
         for call, words, ends in zip(updates, values, stamps, strict=True)
     ]
     point, samples, trials = Point({}, jobs), [], []
-    for _ in range(bench.budget.repeats * (2 if bench.budget.name == "class" else 1)):
+    for _ in range(12 if bench.budget.name != "quick" else 3):
         samples.append(bench.sample(point))
         ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6
         step_ms, skew_ms = np.median(np.diff(ends_ms)), np.ptp(ends_ms, axis=0)
         lags = pd.DataFrame({"step": np.arange(1, steps + 1), "skew_steps": skew_ms / step_ms})
         trials.append(lags.assign(skew_ms=skew_ms, step_ms=step_ms, threads=count))
-    widest, judged = [lags["skew_steps"].max() for lags in trials], summarise(samples, 1)
-    table = trials[np.argsort(widest)[len(trials) // 2]].assign(verdict=judged["verdict"])
-    table = table.assign(reason="other work cut into the run" if judged["reason"] else "")
+    widest = [lags["skew_steps"].max() for lags in trials]
+    is_cut = spoils_a_ratio(summarise(samples, 1))
+    table = trials[np.argsort(widest)[len(trials) // 2]].assign(
+        verdict=DISTURBED if is_cut else CLEAN
+    )
+    table = table.assign(reason="other work cut into the run" if is_cut else "")
     return labelled(table, widest_steps=widest)

@@ -18,10 +18,11 @@ from labutils.measure.own_programs import Program
 from labutils.measure.own_python import PythonArrays
 from labutils.measure.own_teams import Teams
 from labutils.measure.restoring import Restorer, Subject
-from labutils.measure.sweep import Point
+from labutils.measure.sweep import Point, Question
 from labutils.native import build, compiler
 from labutils.store.tables import DISTURBED
 
+_QUESTION_S = 2.0
 Variant = dict[str, Any]  # a label, and a C function's description or a Python function
 
 
@@ -39,7 +40,8 @@ def own_kernels(
     """Each variant on each case. Several threads each run a copy on arrays of their own.
 
     If a variant starts threads itself, `threads` is the size of its team, and the others get one.
-    A case that names a `variant` is for that one alone. `question` is that of `Sweep`.
+    A case that names a `variant` is for that one alone. `question` is a bound for the second
+    row's time over the first's, and sampling goes on until it is settled.
     """
     sweep = _Sweep(bench, variants, [Arguments.from_document(case) for case in cases], threads)
     bench.time_limit_s = time_limit_s
@@ -131,7 +133,8 @@ class _Sweep:
     def _measure_once(self, points: list[Point], question: float | None) -> pd.DataFrame:
         names = [name for subject in self._subjects for name in self._restorer.arrange(subject)]
         self._put_back = list(dict.fromkeys(names))
-        return pd.DataFrame(self._bench.rows(points, question=question))
+        asked = None if question is None else Question([-1, 1], [question], _QUESTION_S)
+        return pd.DataFrame(self._bench.rows(points, question=asked))
 
     def _kind(self, variant: Variant) -> str:
         program = self._programs.get(variant["label"])

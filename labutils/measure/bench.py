@@ -15,16 +15,18 @@ from labutils.measure import budget
 from labutils.measure.pages import Pages
 from labutils.measure.parameters import listed, only
 from labutils.measure.steps import Steps
-from labutils.measure.sweep import Point, Sweep
+from labutils.measure.sweep import Point, Question, Sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
 from labutils.models.estimates import RISK, student_t
 from labutils.native import compiler
 from labutils.native.calls import Buffer, Function
+from labutils.store.digests import digest
 from labutils.units import KIB, format_size, parse_size
 
 MAX_POINTS = 2000
+_QUEUE_S = 0.5  # a longer wait for our turns means that others are measuring too
 
 
 class Bench(Workspace):
@@ -129,18 +131,14 @@ class Bench(Workspace):
         points: Sequence[Point],
         beside: Sequence[Point] = (),
         interleave: bool = True,
-        question: float | None = None,
+        question: Question | None = None,
     ) -> list[dict[str, Any]]:
         """The same as dicts. Points `beside` are timed among them, for the provenance's `beside`."""
         if not 1 <= len(points) <= MAX_POINTS:
             raise InputError(f"A sweep takes 1 to {MAX_POINTS} points, not {len(points)}.")
-        self.take_turn()
-        surroundings = Surroundings(self.machine, self.cpus)
-        advance = functools.partial(self.progress, "measuring")
-        sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
-        sweep.clock = lambda: time.monotonic() - self.turns.waited_s
-        rows, drift = sweep.rows([*points, *beside], interleave)
-        self._drifts.append(drift)
+        for number, point in enumerate([*points, *beside]):
+            point.key = digest(len(self._drifts), number, len(points), str(point.size_bytes))[:6]
+        rows = self.swept([*points, *beside], interleave, question)
         all_have_sizes = all(point.size_bytes is not None for point in points)
         for point, row in zip([*points, *beside], rows, strict=True):
             if point.size_bytes is not None and (all_have_sizes or point in beside):
@@ -150,6 +148,19 @@ class Bench(Workspace):
             row for point, row in zip(beside, rows[len(points) :], strict=True) if point.labels
         ]
         return rows[: len(points)]
+
+    def swept(
+        self, points: Sequence[Point], interleave: bool, question: Question | None
+    ) -> list[dict[str, Any]]:
+        self.take_turn()
+        surroundings = Surroundings(self.machine, self.cpus)
+        advance = functools.partial(self.progress, "measuring")
+        sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
+        sweep.clock = lambda: time.monotonic() - self.turns.waited_s
+        sweep.others_wait = lambda: self.turns.waited_s > _QUEUE_S
+        rows, drift = sweep.rows(points, interleave)
+        self._drifts.append(drift)
+        return rows
 
     def sample(self, point: Point, warm_ups: int = 0, calls: int = 1) -> Sample:
         """One raw timing of `calls` calls, or of that many steps of the point's walk."""

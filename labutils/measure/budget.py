@@ -19,8 +19,8 @@ _PACES = {
     "class": (0.0005, 4, 2, 128 * MIB, 256 * MIB),
     "normal": (0.002, 7, 2, 512 * MIB, GIB),
 }
-# name: seconds a sweep, seconds a stint (in which the arrays keep their pages)
-_DURATIONS = {"quick": (0, 0.004), "class": (0.5, 0.03), "normal": (2, 0.03)}
+# name: seconds for a stint (in which the arrays keep their pages), a sweep, and an open finding
+_DURATIONS = {"quick": (0.004, 0, 0), "class": (0.03, 0.35, 4), "normal": (0.03, 2, 4)}
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,15 @@ class Budget:
 
     @property
     def sweep_s(self) -> float:
-        return _DURATIONS[self.name][0]
+        return _DURATIONS[self.name][1]
 
     @property
     def stint_s(self) -> float:
-        return _DURATIONS[self.name][1]
+        return _DURATIONS[self.name][0]
+
+    @property
+    def follow_up_s(self) -> float:
+        return _DURATIONS[self.name][2]
 
     def memory_size(self, cache_bytes: int, threads: int = 1, copies: int = 1) -> int:
         """The working set that stands for main memory, when `copies` of it must fit at once."""

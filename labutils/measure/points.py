@@ -33,7 +33,7 @@ class Point:
     `working_set_bytes` is what all threads walk through, if that is not the `size_bytes` label.
     The steps of `before` run untimed ahead of every call. `starts_threads` marks a function with a
     team of its own, whose lost time the harness cannot see. Points of one `stage` are sampled
-    together, and the stages in turn.
+    together, and the stages in turn. `key` is the same for this point in another run.
     """
 
     labels: dict[str, Any]
@@ -44,6 +44,7 @@ class Point:
     before: Sequence[Step] = ()
     starts_threads: bool = False
     stage: Hashable = field(default=None, init=False)
+    key: str = field(default="-", init=False, repr=False)
     walk: Walk | None = field(default=None, init=False, repr=False)
     samples: list[Sample] = field(default_factory=list, init=False, repr=False)
 

@@ -6,15 +6,16 @@ import secrets
 import time
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from labutils.measure.budget import Budget
 from labutils.measure.points import Point as Point  # its released address
 from labutils.measure.verdict import Sample, Surroundings, summarise, typical_seconds
-from labutils.models.estimates import RISK, Estimate, blocks_text
-from labutils.store.tables import CLEAN, DISTURBED
+from labutils.models.estimates import RISK, Blocks, Estimate, blend
+from labutils.store.tables import DISTURBED, spoils_a_ratio
 
 # Looking again and again would find something in the end, so the looks share the risk. One after
 # so many stints may end the sweep, and what they leave of the risk is for a spent budget.
@@ -23,7 +24,6 @@ _LOOK_RISK = 0.001
 _LAST_RISK = RISK - len(_LOOKS) * _LOOK_RISK
 _MOST_BLOCKS = 16
 _NARROW = 1.01  # from end to end of an interval that would settle any question
-_QUESTION_S = 2.0
 _LONG_CALL_S = 0.04  # a call this long warms its own caches
 _SHORT_CALL_S = 0.002
 _DRIFT_SAMPLES = 3
@@ -31,23 +31,31 @@ _DRIFT_SAMPLES = 3
 Row = dict[str, Any]
 
 
+class Question(NamedTuple):
+    """On which side of each bound does the product of the points' times, to these powers, lie?"""
+
+    powers: Sequence[float]
+    bounds: Sequence[float]
+    limit_s: float
+
+
 @dataclass
 class Sweep:
-    """`renew` is called between stints. A `question` is a value for the second point's time over
-    the first's: the sweep goes on until it is known on which side of that the truth lies."""
+    """`renew` is called between stints. Without a `question`, it settles every ratio of points."""
 
     sample: Callable[[Point, int, int], Sample]
     budget: Budget
     surroundings: Surroundings
     advance: Callable[[float], None] = lambda done: None
     renew: Callable[[Sequence[Point]], None] = lambda points: None
-    question: float | None = None
+    question: Question | None = None
     clock: Callable[[], float] = time.monotonic
+    others_wait: Callable[[], bool] = lambda: False
 
     def rows(self, points: Sequence[Point], interleave: bool = True) -> tuple[list[Row], float]:
         """A row for each point, and how far the first point drifted from stage to stage."""
         stages = _grouped(points, lambda point: point.stage if interleave else point)
-        whole_s = self.budget.sweep_s if self.question is None else _QUESTION_S
+        whole_s = self.question.limit_s if self.question else self.budget.sweep_s
         self._paces: dict[Point, tuple[int, int]] = {}
         found: dict[Point, Row] = {}
         for done, stage in enumerate(stages):
@@ -59,7 +67,7 @@ class Sweep:
             again = [self.sample(first, *self._paces[first]) for _ in range(_DRIFT_SAMPLES)]
             drift = _fastest(again) / _fastest(first.samples[:_DRIFT_SAMPLES]) - 1
         if complaint := self.surroundings.complaint([s for p in points for s in p.samples], drift):
-            for row in (row for row in rows if row["verdict"] == CLEAN):
+            for row in (row for row in rows if not spoils_a_ratio(row)):
                 row |= {"verdict": DISTURBED, "reason": complaint}
         return rows, drift
 
@@ -76,6 +84,8 @@ class Sweep:
                 self.renew(points)
             self._stint(points, max(stint_s, self.clock() - began_s))
             ends.append(len(points[0].samples))
+            if self.others_wait():  # then a question gets no longer than any other sweep
+                limit_s = min(limit_s, self.budget.sweep_s)
             spent = min(len(ends) / least, (self.clock() - start_s) / limit_s if limit_s else 1)
             self.advance(done + share * min(1, spent))
             lacking = any(sum(s.clean for s in point.samples) < least for point in points)
@@ -102,20 +112,25 @@ class Sweep:
         rows = []
         for point in points:
             row = point.labels | summarise(point.samples, self.budget.repeats)
-            spans = zip(cuts, cuts[1:], strict=False)
-            block_seconds = [typical_seconds(point.samples[start:end]) for start, end in spans]
-            rows.append(row | {"blocks": blocks_text(name, risk, row["seconds"], block_seconds)})
+            blocks_s = [typical_seconds(point.samples[slice(*span)]) for span in pairwise(cuts)]
+            shifts = tuple(math.log(block_s / row["seconds"]) for block_s in blocks_s)
+            rows.append(
+                row | {"blocks": str(Blocks(name, point.key, risk, row["seconds"], shifts))}
+            )
         return rows
 
     def _settles(self, rows: list[Row]) -> bool:
-        first, *others = map(Estimate.of, rows)
-        for estimate in [other / first for other in others] or [first]:
-            _, low, high = estimate.interval()
-            # An answer also needs a figure, so the interval must clear the question by its width.
-            gap = max(low / self.question, self.question / high) if self.question else 1
-            if high / low > max(_NARROW, gap):
-                return False
-        return True
+        times = list(map(Estimate.of, rows))
+        if not self.question:
+            ratios = [other / times[0] for other in times[1:]] or times
+            return all(
+                found.high / found.low <= _NARROW for found in map(Estimate.interval, ratios)
+            )
+        terms = list(zip(times, self.question.powers, strict=True))
+        _, low, high = blend(math.prod(t.value**power for t, power in terms), terms).interval()
+        # An answer also needs a figure, so the interval must clear each bound by its own width.
+        gap = min(max(low / bound, bound / high) for bound in self.question.bounds)
+        return high / low <= max(_NARROW, gap)
 
 
 def _grouped(points: Sequence[Point], key: Callable[[Point], Hashable]) -> list[list[Point]]:
@@ -133,10 +148,15 @@ def _calibrate(
     point: Point, sample: Callable[[Point, int, int], Sample], sample_s: float
 ) -> tuple[int, int]:
     """How many warm-up calls and timed calls make one sample."""
+
+    def busy(calls: int) -> float:
+        trial = sample(point, 0, calls)
+        return max(trial.wall_s - trial.lost_s + trial.untimed_s, 1e-8)
+
     calls = 1
     while True:
-        trial = sample(point, 0, calls)
-        busy_s = max(trial.wall_s - trial.lost_s + trial.untimed_s, 1e-8)
+        if sample_s / 4 <= (busy_s := busy(calls)) < _SHORT_CALL_S:
+            busy_s = min(busy_s, busy(calls))  # the first may have been cold, or interrupted
         if busy_s >= sample_s / 4:
             break
         calls = math.ceil(calls * min(100, sample_s / 3 / busy_s))

@@ -10,7 +10,7 @@ import numpy as np
 
 from labutils.machine import Machine, cgroups
 from labutils.machine.load import cpu_ticks
-from labutils.store.tables import CLEAN, DISTURBED
+from labutils.store.tables import CHANGED_SPEED, CLEAN, DISTURBED
 
 MAX_SAMPLE_LOSS = 0.03
 MAX_SWEEP_LOSS = 0.15
@@ -55,18 +55,28 @@ def summarise(samples: Sequence[Sample], wanted: int) -> dict[str, Any]:
     """A point's row: the median of its clean samples, their spread, and a verdict."""
     clean = [sample for sample in samples if sample.clean]
     used = clean or samples
-    low, median, high = np.quantile([sample.seconds for sample in used], [0.16, 0.5, 0.84])
-    spread = float((high - low) / 2 / median)
+    seconds = [sample.seconds for sample in used]
     reason = ""
     if 2 * len(clean) < max(wanted, len(samples)):
         reason = f"other work cut into {len(samples) - len(clean)} of {len(samples)} samples"
-    elif spread > MAX_SPREAD:
-        reason = f"the samples scatter by {spread:.0%}"
-    row = {"seconds": float(median), "spread": spread, "repeats": len(used)}
+    elif (scatter := _spread(_thirds_seconds(used))) > MAX_SPREAD:
+        reason = f"{CHANGED_SPEED} by {scatter:.0%}"
+    row = {"seconds": float(np.median(seconds)), "spread": _spread(seconds), "repeats": len(used)}
     if any(sample.background_calls for sample in used):
         rates = [sample.background_calls / sample.wall_s for sample in used]
         row["background_calls_per_s"] = float(np.median(rates))
     return row | {"verdict": DISTURBED if reason else CLEAN, "reason": reason}
+
+
+def _spread(seconds: Sequence[float]) -> float:
+    low, median, high = np.quantile(seconds, [0.16, 0.5, 0.84])
+    return float((high - low) / 2 / median)
+
+
+def _thirds_seconds(samples: Sequence[Sample]) -> list[float]:
+    """Short samples always scatter, and average out. A lasting change of speed does not."""
+    thirds = np.array_split([sample.seconds for sample in samples], min(3, len(samples)))
+    return [float(np.median(third)) for third in thirds]
 
 
 class Surroundings:

@@ -150,8 +150,7 @@ class Core:
         rows["measured"] = self._cycles(loop, rows)
         rows = rows.merge(self.predict(loop, in_core), on="level").assign(loop=loop.name)
         rows["gap"] = rows["measured"] / rows["predicted"] - 1
-        found = [self._over_prediction(loop, in_core, r).interval() for _, r in rows.iterrows()]
-        rows["gap_low"], rows["gap_high"] = [f.low - 1 for f in found], [f.high - 1 for f in found]
+        rows["basis"] = [self._over_prediction(loop, in_core, r).basis for _, r in rows.iterrows()]
         return derived(loops.with_doubts(rows, self.doubts), timings)
 
     def compare_himeno(self, timings: pd.DataFrame) -> pd.DataFrame:

@@ -5,6 +5,7 @@ A sweep's time is cut into blocks, and each row's `blocks` says how far its time
 """
 
 import functools
+import json
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -41,23 +42,38 @@ class Interval(NamedTuple):
         return self.high / self.value - 1 if self.value else 0.0
 
 
-class _Part(NamedTuple):
-    """What one sweep adds to a logarithm in each block. `power` is 0 if its times cancel."""
+class Blocks(NamedTuple):
+    """A row's `blocks`. As text it survives whatever a reader does to the table.
 
-    shifts: NDArray[np.float64]
-    power: float
+    `shifts` are the logarithms of each block's time over `seconds`. `point` finds the row again in a
+    second run, and `risk` is the share of the 5% that was left when the sweep stopped.
+    """
+
+    sweep: str
+    point: str
     risk: float
+    seconds: float
+    shifts: tuple[float, ...]
+
+    @classmethod
+    def read(cls, text: str) -> "Blocks":
+        sweep, point, risk, seconds, *shifts = text.split()
+        return cls(sweep, point, float(risk), float(seconds), tuple(_UNIT * int(s) for s in shifts))
+
+    def __str__(self) -> str:
+        shifts = " ".join(str(round(shift / _UNIT)) for shift in self.shifts)
+        return f"{self.sweep} {self.point} {self.risk:g} {self.seconds:.6g} {shifts}"
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A positive number that was worked out from timings. Sums, products and ratios stay paired.
+    """A positive number that goes as the times of some rows, each to a power.
 
     `spread` stands in for the blocks of rows that have none, such as those of version 1 files.
     """
 
     value: float
-    parts: Mapping[str, _Part] = field(default_factory=dict, repr=False)
+    powers: Mapping[Blocks, float] = field(default_factory=dict, repr=False)
     spread: float = 0.0
 
     @classmethod
@@ -65,25 +81,36 @@ class Estimate:
         """A row's value in a column. Unless its name says that it is a time, it is a rate."""
         if isinstance(value := row[column], Estimate):
             return value
-        if not isinstance(blocks := row.get("blocks"), str) or not blocks:
-            return cls(float(value), spread=float(np.nan_to_num(row.get("spread", 0.0))))
-        sweep, risk, *shifts = blocks.split()
-        sign = 1 if _A_TIME.search(column) else -1
-        part = _Part(sign * _UNIT * np.array(shifts, float), sign, float(risk))
-        return cls(float(value), {sweep: part})
+        return cls.following(row, float(value), 1 if _A_TIME.search(column) else -1)
+
+    @classmethod
+    def following(cls, row: Any, value: float = 1.0, power: float = 1) -> "Estimate":
+        """A value that goes as this row's time to this power."""
+        if isinstance(text := row.get("blocks"), str) and text:
+            return cls(value, {Blocks.read(text): power})
+        return cls(value, spread=abs(power) * float(np.nan_to_num(row.get("spread", 0.0))))
 
     @classmethod
     def of_trials(cls, values: Sequence[float]) -> "Estimate":
         """From positive values that each come from a block of their own."""
         middle = float(np.median(values))
-        return cls(middle, {repr(values): _Part(np.log(np.divide(values, middle)), 0, RISK)})
+        trials = Blocks("", "", RISK, 1, tuple(np.log(np.divide(values, middle))))
+        return cls(middle, {trials: 1, trials._replace(point="1", shifts=(0,) * len(values)): -1})
 
-    def __mul__(self, other: "Estimate | float") -> "Estimate":
-        other = _estimate(other)
+    @classmethod
+    def with_basis(cls, value: float, basis: str) -> "Estimate":
+        spread, powers = json.loads(basis)
+        return cls(value, {Blocks.read(text): power for text, power in powers.items()}, spread)
+
+    @property
+    def basis(self) -> str:
+        """All but the value, as text for a table's column."""
+        return json.dumps([self.spread, {str(row): power for row, power in self.powers.items()}])
+
+    def __mul__(self, other: "Estimate") -> "Estimate":
         return blend(self.value * other.value, [(self, 1), (other, 1)])
 
-    def __truediv__(self, other: "Estimate | float") -> "Estimate":
-        other = _estimate(other)
+    def __truediv__(self, other: "Estimate") -> "Estimate":
         ratio = self.value / other.value if other.value else math.inf
         return blend(ratio, [(self, 1), (other, -1)])
 
@@ -91,10 +118,17 @@ class Estimate:
         total = self.value + other.value
         return blend(total, [(self, self.value / total), (other, other.value / total)])
 
+    def from_rows(self, newer: Mapping[str, Blocks]) -> "Estimate":
+        """What it comes to if its rows, by their `point`, took these times instead."""
+        change = math.prod(
+            (newer[r.point].seconds / r.seconds) ** p for r, p in self.powers.items()
+        )
+        powers = {newer[row.point]: power for row, power in self.powers.items()}
+        return Estimate(self.value * change, powers, self.spread)
+
     def by_block(self) -> list[float]:
         """Its value in each block, if it comes from one sweep."""
-        (part,) = self.parts.values()
-        return list(self.value * np.exp(part.shifts))
+        return list(self.value * np.exp(self._shifts(list(self.powers))))
 
     def interval(self, picked_from: int = 1) -> Interval:
         """Tukey and McLaughlin's interval for a trimmed mean, of the logarithm.
@@ -102,33 +136,28 @@ class Estimate:
         The best of several rows owes something to luck, so `picked_from` shares the risk out.
         """
         centre, margins = 0.0, [math.log1p(self.spread)]
-        for shifts, power, risk in self.parts.values():
-            mean, error, kept = _trimmed_mean(shifts)
-            if abs(power) > 0.5:
+        for sweep in {row.sweep for row in self.powers}:
+            rows = [row for row in self.powers if row.sweep == sweep]
+            mean, error, kept = _trimmed_mean(self._shifts(rows))
+            if abs(sum(self.powers[row] for row in rows)) > 0.5:
                 # With no partner in its sweep, it may differ from a later time as its blocks do.
-                error *= math.sqrt(len(shifts))
+                error *= math.sqrt(len(rows[0].shifts))
             centre += mean
-            margins.append(error * student_t(risk / picked_from, kept - 1) if kept > 1 else 0)
+            margins.append(error and error * student_t(rows[0].risk / picked_from, kept - 1))
         value, factor = self.value * math.exp(centre), math.exp(min(50, math.hypot(*margins)))
         return Interval(value, value / factor, value * factor)
+
+    def _shifts(self, rows: Sequence[Blocks]) -> NDArray[np.float64]:
+        return np.asarray(np.dot([self.powers[r] for r in rows], [r.shifts for r in rows]))
 
 
 def blend(value: float, inputs: Sequence[tuple[Estimate, float]]) -> Estimate:
     """A `value` that changes by so many per cent for each per cent of change in these inputs."""
-    parts: dict[str, _Part] = {}
+    powers: dict[Blocks, float] = {}
     for estimate, weight in inputs:
-        for sweep, part in estimate.parts.items():
-            shifts, power, _ = parts.get(sweep, (0.0, 0.0, 0.0))
-            parts[sweep] = _Part(
-                shifts + weight * part.shifts, power + weight * part.power, part.risk
-            )
-    return Estimate(value, parts, math.hypot(*(w * estimate.spread for estimate, w in inputs)))
-
-
-def blocks_text(sweep: str, risk: float, seconds: float, block_seconds: Sequence[float]) -> str:
-    """A row's `blocks`. As text it survives whatever a reader does to the table."""
-    shifts = (round(math.log(block_s / seconds) / _UNIT) for block_s in block_seconds)
-    return " ".join([sweep, f"{risk:g}", *map(str, shifts)])
+        for row, power in estimate.powers.items():
+            powers[row] = powers.get(row, 0) + weight * power
+    return Estimate(value, powers, math.hypot(*(w * estimate.spread for estimate, w in inputs)))
 
 
 @functools.cache
@@ -136,10 +165,6 @@ def student_t(risk: float, freedom: int) -> float:
     from scipy import stats  # half a second, which `import labutils` should not pay
 
     return float(stats.t.isf(risk / 2, freedom))
-
-
-def _estimate(value: Estimate | float) -> Estimate:
-    return value if isinstance(value, Estimate) else Estimate(value)
 
 
 def _trimmed_mean(values: NDArray[np.float64]) -> tuple[float, float, int]:

@@ -8,7 +8,7 @@ from numbers import Real
 import pandas as pd
 
 from labutils.errors import InputError, MissingRowError
-from labutils.store.tables import DISTURBED, select
+from labutils.store.tables import DISTURBED, select, spoils_a_ratio
 
 LINE_BYTES = 64  # the unit of account, also on machines with longer lines
 MEMORY = "memory"
@@ -131,7 +131,7 @@ def doubts_in(calibration: pd.DataFrame) -> dict[str, str]:
     return {
         row["level"]: f"in the run that the model is built from, {row['reason']}"
         for _, row in calibration.iterrows()
-        if row.get("verdict") == DISTURBED
+        if spoils_a_ratio(row)
     }
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 
 from labutils.errors import InputError, MissingRowError
 from labutils.models import loops
-from labutils.models.estimates import Estimate, Interval, blend
+from labutils.models.estimates import Estimate, blend
 from labutils.models.loops import MEMORY, Loop
 from labutils.store.tables import beside, derived, extreme, modelled, provenance
 
@@ -45,11 +45,11 @@ class Roofline:
         rows["gflop_per_s"] = rows["flops"] / rows["seconds"] / 1e9
         return self._taking(rows, loops.renewed_doubts(self.doubts, rows))
 
-    def share(self, timing: Any, share: float, flops_per_byte: float) -> Interval:
-        """The interval of a timed row's share of its limit."""
+    def share(self, timing: Any, share: float, flops_per_byte: float) -> Estimate:
+        """A timed row's share of its limit, with the timings that it rests on."""
         level = timing["level"]
         limit = self.timed.get(level if flops_per_byte < self.ridge(level) else _PEAK, Estimate(1))
-        return blend(share, [(Estimate.of({**timing, "seconds": 1}), -1), (limit, -1)]).interval()
+        return blend(share, [(Estimate.following(timing), -1), (limit, -1)])
 
     def ridge(self, level: str = MEMORY) -> float:
         """The flops per byte at which the two limits meet."""
@@ -77,10 +77,7 @@ class Roofline:
         per_s = rows["iterations"] / rows["seconds"]
         rows["gflop_per_s"] = loop.flops * per_s / 1e9
         rows["share_of_limit"] = per_s / rows["limit_iterations_per_s"]
-        found = [
-            self.share(r, r["share_of_limit"], r["flops_per_byte"]) for _, r in rows.iterrows()
-        ]
-        rows["share_low"], rows["share_high"] = [f.low for f in found], [f.high for f in found]
+        rows["basis"] = [self.share(r, 1, r["flops_per_byte"]).basis for _, r in rows.iterrows()]
         return derived(loops.with_doubts(rows.assign(loop=loop.name), self.doubts), timings)
 
     def _taking(self, timings: pd.DataFrame, doubts: dict[str, str]) -> "Roofline":

@@ -1,5 +1,6 @@
 """Serving requests on the machine that this process runs on."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
@@ -8,9 +9,10 @@ from labutils import experiments, settings
 from labutils.machine import detect
 from labutils.measure.bench import Bench
 from labutils.measure.budget import budget_for
+from labutils.measure.follow_up import FollowUp
 from labutils.measure.workspace import Progress
 from labutils.places import c_tasks, result_cache, trials
-from labutils.places.request import Request
+from labutils.places.request import FOLLOW_UP, Request
 from labutils.store import tables
 
 
@@ -27,11 +29,14 @@ TASKS: dict[str, Callable[..., dict[str, Any]]] = {"machine": _machine, **C_TASK
 def serve(request: Request, progress: Progress) -> dict[str, Any]:
     if request.task in TASKS:
         return TASKS[request.task](**request.parameters)
-    experiment = experiments.find(request.name, request.parameters)
+    parameters = dict(request.parameters)
+    question = parameters.pop(FOLLOW_UP, None)
+    experiment = experiments.find(request.name, parameters)
+    run = functools.partial(experiment.run, **parameters)
 
     def measure() -> dict[str, Any]:
-        with Bench(progress) as bench:
-            table = experiment.run(bench, **request.parameters)
+        with FollowUp(progress, **question) if question else Bench(progress) as bench:
+            table = bench.answer(run) if question else run(bench)
             facts = bench.provenance() | tables.provenance(table)
         facts |= {"exclusive_s": bench.turns.exclusive_s, "waited_s": bench.turns.waited_s}
         return tables.to_document(tables.labelled(table, **facts))

@@ -18,6 +18,8 @@ from labutils.store import tables
 from labutils.store.digests import digest
 from labutils.units import parse_size
 
+FOLLOW_UP = "follow_up"  # a parameter of any experiment: the arguments of a `FollowUp`
+
 
 @dataclass(frozen=True)
 class Request:

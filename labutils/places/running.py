@@ -8,15 +8,18 @@ from typing import Any
 import pandas as pd
 
 from labutils import experiments, places
-from labutils.errors import InputError
+from labutils.errors import InputError, Unavailable
 from labutils.machine import Machine
 from labutils.measure.budget import Budget, size_ladder
+from labutils.models.estimates import Blocks
 from labutils.places import recordings
-from labutils.places.request import Request
+from labutils.places.request import FOLLOW_UP, Request
 from labutils.store import results, tables
 from labutils.units import parse_size
 
+_REMEMBERED_SWEEPS = 200  # a request may hold a reader's arrays
 _doubted_keys: set[str] = set()
+_requests: dict[str, Request] = {}
 
 
 def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame:
@@ -34,7 +37,26 @@ def run_request(request: Request) -> pd.DataFrame:
         places.submit(replace(request, fresh=True) if key in _doubted_keys else request)
     )
     _doubted_keys.discard(key)
+    if FOLLOW_UP not in request.parameters:
+        for text in table.get("blocks", ()):
+            _requests[Blocks.read(text).sweep] = request
+        for sweep in list(_requests)[:-_REMEMBERED_SWEEPS]:
+            del _requests[sweep]
     return tables.labelled(table, experiment=request.name, key=key, version_1_keys=version_1_keys)
+
+
+def follow_up(sweep: str, powers: dict[str, float], bounds: list[float]) -> pd.DataFrame | None:
+    """More timings of some rows of a sweep, if this process ran it and can have them."""
+    if not (request := _requests.get(sweep)):
+        return None
+    question = {FOLLOW_UP: {"powers": powers, "bounds": bounds}}
+    try:
+        if places.current_place() != "recording" and not describe_place()[1].follow_up_s:
+            return None
+        table = run_request(replace(request, parameters=request.parameters | question))
+    except Unavailable:  # a recording that lacks it
+        return None
+    return results.keep_measurement(tables.labelled(table, experiment=FOLLOW_UP))
 
 
 def measure_afresh(keys: Iterable[str]) -> None:

@@ -12,11 +12,17 @@ from labutils.paths import DATA
 from labutils.store import documents, outputs, table_layout
 
 CLEAN, DISTURBED = "no disturbance seen", "disturbed"
+CHANGED_SPEED = "the first, middle and last samples scatter"  # how one reason starts
 
 
 def provenance(table: "pd.DataFrame | pd.Series[Any]") -> dict[str, Any]:
     """Where a table's numbers came from. Empty if nobody said."""
     return dict(table.attrs.get("provenance", {}))
+
+
+def spoils_a_ratio(row: Any) -> bool:
+    """A change of speed marks a row, but shows in the interval of a ratio, or cancels out of it."""
+    return row.get("verdict") == DISTURBED and not str(row.get("reason")).startswith(CHANGED_SPEED)
 
 
 def beside(table: pd.DataFrame) -> pd.DataFrame:

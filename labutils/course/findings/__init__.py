@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 
 import pandas as pd
 
+from labutils.course import follow_ups
 from labutils.course.measuring_again import with_remedy
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, NOT_TESTABLE, SHOWS, Outcome, undecided
 from labutils.course.ratios import Ratio, Row
@@ -90,10 +91,12 @@ def finding(
 
 
 def _outcome(judge: Callable[[], Outcome]) -> Outcome:
-    try:
-        return judge()
-    except Exception as error:
-        return undecided(error)
+    with follow_ups.allowed() as notes:
+        try:
+            outcome, sentence = judge()
+        except Exception as error:
+            outcome, sentence = undecided(error)
+    return outcome, " ".join([sentence, *notes])
 
 
 def judge_ratio(

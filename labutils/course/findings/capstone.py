@@ -4,10 +4,11 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio, Row, disturbance, ratio_of, reaches, too_near
-from labutils.models.estimates import Estimate, blend
+from labutils.course.ratios import Ratio, Row, disturbance, ratio_of, too_near
+from labutils.models.estimates import Estimate
 from labutils.store.tables import row
 
 _HOURS = 1024  # the readings of a station
@@ -37,8 +38,7 @@ def _near_limit(best: Row, best_ns: float, read: Row, limit_ns: float) -> Outcom
     )
     require.memory(best)
     require.quiet(best, read)
-    times = [Estimate.of({**point, "seconds": 1}) for point in (read, best)]
-    found = blend(share, [(times[0], 1), (times[1], -1)]).interval()
+    found = settled(Estimate.following(read, share) / Estimate.following(best), 0.7, 1.5)
     if found.within(0.7, 1.5) is None:
         return too_near(
             f"{sentence} That share", found, "0.7 or 1.5, between which the model holds"
@@ -75,9 +75,12 @@ def _trick(table: pd.DataFrame, code: str, metric: str, claim: str, threads: int
     """A trick works if the rival is slower, and yet clearly ahead by this metric."""
     rival, tuned = (row(table, code=name, threads=threads) for name in (code, "tuned"))
     delay = ratio_of(rival, tuned, "seconds").interval()
+    if not disturbance(rival, tuned) and delay.high >= _WORTH_TELLING:
+        delay = settled(ratio_of(rival, tuned, "seconds"), 1)
     facts = f"The {code} code {claim}, and takes {delay.value:.1f} times as long."
     if not disturbance(rival, tuned) and not delay.low > 1:
-        reaches(f"The {code} code's time over the tuned code's", delay, _WORTH_TELLING)
+        if delay.high >= _WORTH_TELLING:
+            return too_near(f"The {code} code's time over the tuned code's", delay, "1 to tell")
         sentence = facts.format(top=rival[metric], bottom=tuned[metric])
         return ABSENT, f"{sentence} It is no slower here: memory hides its faults."
     if metric == "speed_up":

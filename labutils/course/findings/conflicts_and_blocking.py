@@ -6,6 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import (
     ABSENT,
     INCONCLUSIVE,
@@ -17,6 +18,7 @@ from labutils.course.outcomes import (
 )
 from labutils.course.prediction_results import Result, choice, result_of
 from labutils.course.ratios import Ratio, Row, ratio_of
+from labutils.models.estimates import Interval
 from labutils.models.loops import LayerCondition
 from labutils.store.tables import DISTURBED, extreme, provenance, row, select
 from labutils.units import counted, format_size
@@ -67,6 +69,17 @@ def ways(chains: pd.DataFrame, reported: int | None) -> Outcome:
     )
 
 
+def _mostly_agree(slowdowns: dict[int, Interval], missing: set[int]) -> bool | None:
+    """None if that depends on the strides whose slowdown is not known well enough."""
+    slow = {stride for stride, found in slowdowns.items() if found.reaches(_SLOW)}
+    unsure = {stride for stride, found in slowdowns.items() if found.reaches(_SLOW) is None}
+    at_best, at_worst = (
+        len(guess & missing) > len(guess ^ missing)
+        for guess in (slow | unsure & missing, slow | unsure - missing)
+    )
+    return at_best if at_best == at_worst else None
+
+
 @finding("08-strides")
 def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
     """Whether the strides that are slow are the ones that miss in the simulator."""
@@ -74,12 +87,15 @@ def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
     cycles = measured.set_index("stride_lines")["cycles_per_load"]
     quickest = extreme(measured, "cycles_per_load", largest=False)
     slowdowns = {
-        point["stride_lines"]: ratio_of(point, quickest, "cycles_per_load").interval()
+        point["stride_lines"]: ratio_of(point, quickest, "cycles_per_load")
         for _, point in measured.iterrows()
     }
-    slow = {stride for stride, found in slowdowns.items() if found.value >= _SLOW}
-    unsure = {stride for stride, found in slowdowns.items() if found.reaches(_SLOW) is None}
+    found = {stride: slowdown.interval() for stride, slowdown in slowdowns.items()}
     missing = set(simulated.loc[simulated["miss_share"] > 0.5, "stride_lines"]) & set(cycles.index)
+    for stride, slowdown in slowdowns.items():
+        if _mostly_agree(found, missing) is None:
+            found[stride] = settled(slowdown, _SLOW)
+    slow = {stride for stride in found if found[stride].value >= _SLOW}
 
     def named(values: set[int]) -> str:
         return ", ".join(map(str, sorted(values))) or "none"
@@ -87,15 +103,11 @@ def strides(measured: pd.DataFrame, simulated: pd.DataFrame) -> Outcome:
     sentence = f"Strides that miss in the simulator: {named(missing)}. Slow here: {named(slow)}."
     if not slow and not missing:
         return NOT_TESTABLE, f"{sentence} Try more lines or longer strides."
-    at_best, at_worst = (
-        len(guess & missing) > len(guess ^ missing)
-        for guess in (slow - unsure | unsure & missing, slow - unsure | unsure - missing)
-    )
-    if at_best != at_worst:
-        return INCONCLUSIVE, f"{sentence} The noise leaves {named(unsure)} open. {TRY_AGAIN}"
+    if (agree := _mostly_agree(found, missing)) is None:
+        return INCONCLUSIVE, f"{sentence} The noise leaves too many strides open. {TRY_AGAIN}"
     if slow == missing:
         return SHOWS, f"{sentence} They agree on all {len(cycles)} strides."
-    return SHOWS if at_best else ABSENT, (
+    return SHOWS if agree else ABSENT, (
         f"{sentence} They differ at {named(slow ^ missing)}. The real cache may have another shape "
         "than the simulated one, or choose its sets and its victims by other rules."
     )

@@ -6,6 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, SHOWS, TRY_AGAIN, Outcome
 from labutils.course.prediction_results import Result, among, choice, doubt_about, result_of
 from labutils.course.ratios import Ratio, Row, noise, ratio_of
@@ -181,7 +182,7 @@ def memory_share(times: pd.DataFrame, scaling: pd.DataFrame) -> Outcome:
     require.quiet(*triad, *mine)
     slowdown, penalty = triad[0][_RATE] / triad[1][_RATE], mine[1]["seconds"] / mine[0]["seconds"]
     facts = f"Packing slows the triad {slowdown:.2f} times and your kernel {penalty:.2f} times"
-    if not ratio_of(*triad, _RATE).interval().reaches(_CONTENDS):
+    if not settled(ratio_of(*triad, _RATE), _CONTENDS).reaches(_CONTENDS):
         return NOT_TESTABLE, (
             f"{facts}. The model needs a clear loss of bandwidth to divide by, so it cannot split "
             "the time. A whole laptop or a whole socket usually has one."

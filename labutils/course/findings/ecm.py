@@ -2,10 +2,12 @@
 
 from math import inf
 
+import numpy as np
 import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import (
     ABSENT,
     INCONCLUSIVE,
@@ -18,7 +20,7 @@ from labutils.course.outcomes import (
 from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, Row, noise, reaches
 from labutils.models.ecm import overlap_bounds, overlap_shares
-from labutils.models.estimates import Estimate, Interval, blend
+from labutils.models.estimates import Estimate, blend
 from labutils.models.loops import MEMORY
 from labutils.store.tables import extreme, row, select
 
@@ -43,7 +45,7 @@ def overlap(probe: pd.DataFrame) -> Outcome:
     sentence = f"Of the time that overlapping could save, your core saves {parts}."
     nearest = shares.iloc[0]
     what = f"{sentence} In {nearest['level']}, the time halfway between the rules over the real one"
-    if reaches(what, _halfway_over_measured(probe, nearest).interval(), 1):
+    if reaches(what, _halfway_over_measured(probe, nearest), 1):
         sentence += f" With data in {nearest['level']} it is nearer to overlapped than to serial."
         return SHOWS, sentence
     sentence += f" With data in {nearest['level']}, loads and transfers mostly take turns."
@@ -92,10 +94,12 @@ def _gaps(compared: pd.DataFrame, slower: str, faster: str) -> Outcome:
         for r in rows.itertuples()
     )
     sentence = f"Cycles from memory, measured against predicted. {parts[0].upper()}{parts[1:]}."
-    answers = [
-        Interval(r["gap"], r["gap_low"], r["gap_high"]).within(-GOOD_GAP, GOOD_GAP)
-        for _, r in rows.iterrows()
-    ]
+    bounds = 1 - GOOD_GAP, 1 + GOOD_GAP
+    misses = [Estimate.with_basis(1 + r["gap"], r["basis"]) for _, r in rows.iterrows()]
+    answers = [miss.interval().within(*bounds) for miss in misses]
+    for at in np.argsort(-rows["gap"].abs().to_numpy()):
+        if False not in answers:
+            answers[at] = settled(misses[at], *bounds).within(*bounds)
     if all(answers):
         return SHOWS, f"{sentence} The model is within {GOOD_GAP:.0%}."
     if False not in answers:

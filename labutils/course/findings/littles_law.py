@@ -6,6 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, PROFILE_AGAIN, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, Row, ratio_of, too_near
@@ -22,7 +23,8 @@ def law(chains: pd.DataFrame, model: pd.DataFrame) -> Outcome:
     one, few = (row(chains, chains=count) for count in (1, _FEW_CHAINS))
     require.quiet(one, few)
     predicted = one["gb_per_s"] * _FEW_CHAINS
-    found = (ratio_of(few, one, "gb_per_s") / _FEW_CHAINS).interval()
+    bounds = 1 - _TOLERANCE, 1 + _TOLERANCE
+    found = settled(ratio_of(few, one, "gb_per_s") / Estimate(_FEW_CHAINS), *bounds)
     sentence = (
         f"For {_FEW_CHAINS} chains the latency of one, timed among them, predicts {predicted:.2f} "
         f"GB/s, and they get {few['gb_per_s']:.2f} GB/s."
@@ -30,7 +32,7 @@ def law(chains: pd.DataFrame, model: pd.DataFrame) -> Outcome:
     drawn = row(model, chains=_FEW_CHAINS)["gb_per_s"]
     if abs(predicted / drawn - 1) > _TOLERANCE / 2:
         sentence += f" The line says {drawn:.2f} GB/s, because the profile saw another latency. {PROFILE_AGAIN}"
-    holds = found.within(1 - _TOLERANCE, 1 + _TOLERANCE)
+    holds = found.within(*bounds)
     if holds:
         error = max(found.high - 1, 1 - found.low, 0.01)
         return SHOWS, f"{sentence} The law holds to within {error:.0%}."

@@ -119,7 +119,7 @@ def skew(table: pd.DataFrame) -> Outcome:
     trials = provenance(table).get("widest_steps", [widest["skew_steps"]])
     if len(trials) > 1:
         sentence += f" That is the middle one of {len(trials)} trials."
-    typical = Estimate.of_trials([max(steps, 1e-6) for steps in trials]).interval()
+    typical = Estimate.of_trials([max(steps, 1e-6) for steps in trials])
     if reaches(f"{sentence} The usual lag in steps", typical, 0.25):
         return SHOWS, f"{sentence} In a real program they would be in different loops."
     return ABSENT, f"{sentence} Memory serves them evenly; try more cores or steps."

@@ -6,6 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, number, result_of
 from labutils.course.ratios import Ratio, ratio_of, reaches
@@ -87,13 +88,14 @@ def line_size(pairs: pd.DataFrame, reported_bytes: int | None) -> Outcome:
     slowdowns = []
     for point in others:
         require.quiet(nearest, point)
-        slowdowns.append(found := ratio_of(point, nearest, "ns_per_pair").interval(len(others)))
+        slowdowns.append(ratio_of(point, nearest, "ns_per_pair"))
+        found = settled(slowdowns[-1], _LEAST_SECOND_MISS, picked_from=len(others))
         if found.reaches(_LEAST_SECOND_MISS):
             distance = point["distance_bytes"]
             sentence = f"The pair gets {found.value - 1:.0%} slower once its loads are {distance} bytes apart."
             return SHOWS, f"{sentence} {_against_reported(distance, reported_bytes)}"
-    for found in slowdowns:
-        reaches("The slowdown of a pair", found, _LEAST_SECOND_MISS)
+    for slowdown in slowdowns:
+        reaches("The slowdown of a pair", slowdown, _LEAST_SECOND_MISS)
     return ABSENT, (
         "No distance is clearly slower. A prefetcher has probably learnt the pairs' fixed offset."
     )

@@ -8,7 +8,7 @@ from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, doubt_about, number, result_of
 from labutils.course.ratios import Ratio, Row, reaches
 from labutils.models import loops
-from labutils.models.estimates import Interval
+from labutils.models.estimates import Estimate
 from labutils.models.roofline import Roofline
 from labutils.store.tables import extreme, row
 from labutils.units import format_size
@@ -40,7 +40,7 @@ def shape(sweep: pd.DataFrame, roof: Roofline) -> Outcome:
         (roof.share(point, point["share"], point["flops_per_byte"]), least)
         for point, least in ((first, 0.5), (last, NEAR))
     ]
-    is_refuted = any(found.reaches(least) is False for found, least in ends)
+    is_refuted = any(found.interval().reaches(least) is False for found, least in ends)
     if not is_refuted and all(reaches(f"{sentence} One end's share", *end) for end in ends):
         return SHOWS, sentence
     return ABSENT, (
@@ -49,8 +49,8 @@ def shape(sweep: pd.DataFrame, roof: Roofline) -> Outcome:
     )
 
 
-def _share(point: Row) -> Interval:
-    return Interval(point["share_of_limit"], point["share_low"], point["share_high"])
+def _share(point: Row) -> Estimate:
+    return Estimate.with_basis(point["share_of_limit"], point["basis"])
 
 
 @finding("09-bound")
@@ -60,10 +60,11 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
     require.quiet(*placed.to_dict("records"))
     shares = ", ".join(f"{r.loop} {r.share_of_limit:.0%}" for r in placed.itertuples())
     sentence = f"Share of the roof reached: {shares}."
-    over = placed[placed["share_low"] >= ABOVE]
-    if over.empty:
-        highest = extreme(placed, "share_high")
-        reaches(f"{sentence} That of {highest['loop']}", _share(highest), ABOVE)
+    ranked = [
+        point for _, point in placed.sort_values("share_of_limit", ascending=False).iterrows()
+    ]
+    over = (p for p in ranked if reaches(f"{sentence} That of {p['loop']}", _share(p), ABOVE))
+    if (breaker := next(over, None)) is None:
         sentence += " None is clearly above it."
         if low := placed[placed["share_of_limit"] < NEAR]["loop"].tolist():
             sentence += f" Well below it, held back by something else: {', '.join(low)}."
@@ -72,7 +73,7 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
         "Either it moves fewer bytes than we counted, as when a processor skips write-allocate, "
         "or its mix of streams gets more bandwidth than the loops that set the roof."
     )
-    return ABSENT, f"{sentence} So {over['loop'].iloc[0]} breaks it. {reason}"
+    return ABSENT, f"{sentence} So {breaker['loop']} breaks it. {reason}"
 
 
 @finding("09-himeno")

@@ -6,6 +6,7 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import (
     ABSENT,
     INCONCLUSIVE,
@@ -16,7 +17,7 @@ from labutils.course.outcomes import (
     Undecided,
 )
 from labutils.course.prediction_results import Result, choice, doubt_about, number, result_of
-from labutils.course.ratios import Ratio, Row, ratio_of, reaches
+from labutils.course.ratios import Ratio, Row, ratio_of, too_near
 from labutils.machine.cores import RELATIONS, SAME_CPU
 from labutils.store.tables import extreme, row, select
 
@@ -110,14 +111,18 @@ def break_even(triads: pd.DataFrame) -> Outcome:
     _require_team(triads)
     threads, lengths = triads["threads"].max(), sorted(set(triads["n"]))
     pairs = [(row(triads, n=n, threads=1), row(triads, n=n, threads=threads)) for n in lengths]
-    gains = [ratio_of(*pair, "ns_per_sweep").interval() for pair in pairs]
+    estimates = [ratio_of(*pair, "ns_per_sweep") for pair in pairs]
+    gains = [settled(estimates[0], 1), *(gain.interval() for gain in estimates[1:-1])]
+    gains += [settled(gain, 1) for gain in estimates[1:][-1:]]
     behind = [at for at, gain in enumerate(gains) if not gain.low > 1]
     last = behind[-1] if behind else 0
     require.quiet(*(point for pair in [pairs[0], *pairs[last : last + 2]] for point in pair))
     if not behind:
         return ABSENT, f"The team is ahead even at {lengths[0]:,} elements. Try shorter loops."
     deciding = -1 if last == len(pairs) - 1 else min(behind, key=lambda at: gains[at].high)
-    reaches(f"At {lengths[deciding]:,} elements the team's speed-up", gains[deciding], 1)
+    what = f"At {lengths[deciding]:,} elements the team's speed-up"
+    if gains[deciding].reaches(1) is None:
+        return too_near(what, gains[deciding], "1 to tell")
     if last == len(pairs) - 1:
         return ABSENT, (
             f"The team is still not ahead at {lengths[-1]:,} elements. Try longer loops; or "

@@ -4,9 +4,10 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, number, result_of
-from labutils.course.ratios import Ratio, disturbance, ratio_of, reaches
+from labutils.course.ratios import Ratio, disturbance, ratio_of, too_near
 from labutils.store.tables import beside, extreme, row, select
 from labutils.units import format_size
 
@@ -73,7 +74,11 @@ def sharing(alone: pd.DataFrame, team: pd.DataFrame) -> Outcome:
     require.memory(rows[2])
     require.quiet(*rows)
     in_caches, from_memory = (ratio_of(rows[n], rows[n + 1], "gb_per_s") for n in (0, 2))
-    cached, memory, lead = in_caches.value, from_memory.value, (in_caches / from_memory).interval()
+    cached, memory, lead = (
+        in_caches.value,
+        from_memory.value,
+        settled(in_caches / from_memory, _SHARES),
+    )
     gains = (
         f"Against one core, {cores} cores move {cached:.1f} times as much from their caches, and "
         f"{memory:.1f} times as much from memory ({rows[2]['gb_per_s']:.1f} GB/s)."
@@ -85,7 +90,8 @@ def sharing(alone: pd.DataFrame, team: pd.DataFrame) -> Outcome:
             "Even the caches did not add up, so these may be hardware threads of fewer real cores."
         )
         return INCONCLUSIVE, f"{gains} {why}"
-    reaches(f"{gains} The first gain over the second", lead, _SHARES)
+    if lead.reaches(_SHARES) is None:
+        return too_near(f"{gains} The first gain over the second", lead, f"{_SHARES:g} to tell")
     why = "So few cores do not fill the path to memory. That is usual in a small slice of a big server."
     return ABSENT, f"{gains} {why}"
 

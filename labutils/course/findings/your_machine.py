@@ -50,7 +50,7 @@ def rival(runs: pd.DataFrame) -> Outcome:
         (crowded.mean() / np.median(crowded)) / (quiet.mean() / np.median(quiet))
         for quiet, crowded in zip(*blocks, strict=False)
     ]
-    if reaches(f"{moved} The first over the second", Estimate.of_trials(lifts).interval(), 1.2):
+    if reaches(f"{moved} The first over the second", Estimate.of_trials(lifts), 1.2):
         slow = f"{(shared > 1.5 * shared.median()).sum()} of {len(shared)} runs"
         worst = f"the worst took {shared.max() / shared.median():.0f} times as long as the median"
         return SHOWS, f"{moved} {slow} were held up, and {worst}."

@@ -1,0 +1,63 @@
+"""Where a table leaves a finding's question open, timing the rows that it rests on for longer."""
+
+import contextlib
+import functools
+import math
+from collections.abc import Iterator
+
+from labutils.models.estimates import Blocks, Estimate, Interval
+from labutils.places import running
+from labutils.store.tables import spoils_a_ratio
+
+_MOST_A_FINDING = 2
+_TIMED_AGAIN = "The table left a ratio too near to call, so its rows were timed again. That gave"
+_ANOTHER = "A second one came to"
+_notes: list[list[str]] = []
+
+
+@contextlib.contextmanager
+def allowed() -> Iterator[list[str]]:
+    """Only a finding measures on. It gets a sentence for each time that it did."""
+    _notes.append([])
+    try:
+        yield _notes[-1]
+    finally:
+        _notes.pop()
+
+
+def newer_rows(estimate: Estimate, *bounds: float, picked_from: int = 1) -> dict[str, Blocks]:
+    """For `Estimate.from_rows`. Empty if the interval clears the bounds, or nothing can be done."""
+    found, sweeps = estimate.interval(picked_from), {row.sweep for row in estimate.powers}
+    is_open = any(found.reaches(bound) is None for bound in bounds)
+    if not (is_open and len(sweeps) == 1 and _notes and len(_notes[-1]) < _MOST_A_FINDING):
+        return {}
+    scale = math.prod(row.seconds**power for row, power in estimate.powers.items()) / estimate.value
+    powers = tuple(sorted((row.point, _rounded(power)) for row, power in estimate.powers.items()))
+    rows = _measured(sweeps.pop(), powers, tuple(_rounded(bound * scale) for bound in bounds))
+    if rows:
+        value, low, high = estimate.from_rows(rows).interval()
+        _notes[-1].append(
+            f"{_ANOTHER if _notes[-1] else _TIMED_AGAIN} {value:.3f} (95% interval {low:.3f} to {high:.3f})."
+        )
+    return rows
+
+
+def settled(estimate: Estimate, *bounds: float, picked_from: int = 1) -> Interval:
+    """Its interval, from new timings if need be. Those owe nothing to how the rows were picked."""
+    rows = newer_rows(estimate, *bounds, picked_from=picked_from)
+    return estimate.from_rows(rows).interval() if rows else estimate.interval(picked_from)
+
+
+@functools.cache  # or running a finding's cell again and again would find something in the end
+def _measured(
+    sweep: str, powers: tuple[tuple[str, float], ...], bounds: tuple[float, ...]
+) -> dict[str, Blocks]:
+    table = running.follow_up(sweep, dict(powers), list(bounds))
+    if table is None or table.empty or any(map(spoils_a_ratio, table.to_dict("records"))):
+        return {}
+    return {row.point: row for row in map(Blocks.read, table["blocks"])}
+
+
+def _rounded(value: float) -> float:
+    """A replay must ask what was recorded, whatever its last digits."""
+    return float(f"{value:.5g}")
