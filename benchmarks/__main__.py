@@ -5,6 +5,7 @@ import argparse
 import labutils as lab
 from benchmarks import (
     bandwidth,
+    crowd,
     exercises,
     findings,
     latency,
@@ -33,6 +34,7 @@ GROUPS = {
     "restoring": restoring.restoring,
     "cells": waits.cells,
     "findings": findings.repeatability,
+    "crowd": crowd.against_solo,
     "course": waits.course,
 }
 _ON_REQUEST = ("course",)

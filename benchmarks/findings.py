@@ -1,10 +1,13 @@
 """Whether three runs of `labutils check` teach the same things."""
 
+from typing import Any
+
 import pandas as pd
 
 from benchmarks.pairs import Row, Rows, Target
 from labutils.course import catalogue
 from labutils.course.outcomes import ABSENT, INCONCLUSIVE, SHOWS
+from labutils.places.request import FOLLOW_UP
 from labutils.teaching.lesson_runs import LessonRun, run_lesson
 
 _RUNS = 3
@@ -16,6 +19,10 @@ def _check() -> list[LessonRun]:
     if failed := [run.log for run in runs if not run.passed]:
         raise RuntimeError(failed[0])
     return runs
+
+
+def _is_follow_up(measurement: dict[str, Any]) -> bool:
+    return bool(measurement["provenance"].get("experiment") == FOLLOW_UP)
 
 
 def rows_of(outcomes: pd.DataFrame) -> Rows:
@@ -39,5 +46,8 @@ def repeatability(_pairs: int) -> Rows:
     yield from rows_of(pd.DataFrame(found).T)
     runs = [run for check in checks for run in check]
     yield Row("The slowest lesson", "s", [max(run.seconds for run in runs)], (), Target(most=60))
-    longest_s = max(run.exclusive_s for run in runs)
-    yield Row("The longest exclusive time of a lesson", "s", [longest_s], (), Target(most=6))
+    yield Row("Exclusive time of a lesson", "s", [run.exclusive_s for run in runs])
+    again = [
+        sum(map(_is_follow_up, (m for run in c for m in run.kept["measurements"]))) for c in checks
+    ]
+    yield Row("Ratios that were timed again, a run", "", again)

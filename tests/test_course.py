@@ -81,7 +81,7 @@ def test_only_a_slip_of_units_is_called_one():
 
 def mark_for(monkeypatch, table):
     """What a right attempt gets for these timings, when it may take 1.5 times as long."""
-    monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: table)
+    monkeypatch.setattr(kinds.comparing.timing, "time_variants", lambda *_, **__: table)
     return replace(LIST_TOTAL, slack=1.5).judge(lab.compile(LIST_TOTAL.solution_code()))
 
 
@@ -89,8 +89,9 @@ def mark_for(monkeypatch, table):
     ("ratio", "spread", "status"),
     [
         (0.1, 0.01, kinds.SOLVED),
-        (1.5, 0.01, kinds.SOLVED),
-        (1.4, 0.2, kinds.SOLVED),
+        (1.45, 0.01, kinds.SOLVED),
+        (1.2, 0.2, kinds.SOLVED),
+        (1.4, 0.2, kinds.INCONCLUSIVE),
         (1.51, 0.01, kinds.INCONCLUSIVE),
         (1.55, 0.01, kinds.SLOW),
         (1.75, 0.2, kinds.INCONCLUSIVE),
@@ -98,7 +99,7 @@ def mark_for(monkeypatch, table):
     ],
 )
 def test_the_mark_follows_from_the_ratio_and_its_noise(monkeypatch, ratio, spread, status):
-    table = measured([{"seconds": 4 * ratio, "spread": spread}, {"seconds": 4.0}])
+    table = measured([{"seconds": 4.0}, {"seconds": 4 * ratio, "spread": spread}])
     mark = mark_for(monkeypatch, table)
     assert mark.status == status
     assert f"takes {ratio:.2f} times as long" in mark.message
@@ -106,7 +107,7 @@ def test_the_mark_follows_from_the_ratio_and_its_noise(monkeypatch, ratio, sprea
 
 @pytest.mark.parametrize("ratio", [1.0, 5.0])
 def test_a_disturbed_timing_neither_passes_nor_fails(monkeypatch, ratio):
-    mark = mark_for(monkeypatch, disturbed(measured([{"seconds": ratio}, {"seconds": 1.0}])))
+    mark = mark_for(monkeypatch, disturbed(measured([{"seconds": 1.0}, {"seconds": ratio}])))
     assert mark.status == kinds.INCONCLUSIVE and "a rival" in mark.message
 
 

@@ -168,8 +168,8 @@ def test_code_exercise(exercise):
 @exercises_of(kinds.CodeExercise)
 @pytest.mark.lessons
 def test_a_starter_is_right_unless_it_is_there_to_be_mended(exercise, monkeypatch):
-    slow = measured([{"seconds": 10.0}, {"seconds": 1.0}])
-    monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: slow)
+    slow = measured([{"seconds": 1.0}, {"seconds": 10.0}])
+    monkeypatch.setattr(kinds.comparing.timing, "time_variants", lambda *_, **__: slow)
     # An untouched starter is not judged at all.
     touched = lab.compile(exercise.starter_code() + "typedef int touched;", exercise.flags)
     mark = exercise.judge(touched)

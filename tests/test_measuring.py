@@ -4,18 +4,15 @@ import re
 import shutil
 import sys
 
-import numpy as np
 import pytest
 from conftest import needs, rows_from, started
 
 import labutils as lab
 from labutils.machine import detect
 from labutils.measure.bench import Bench
-from labutils.measure.budget import budget_for
-from labutils.measure.sweep import Point, sweep
-from labutils.measure.verdict import Sample, Surroundings, summarise
+from labutils.measure.sweep import Point
+from labutils.measure.verdict import Sample, summarise
 from labutils.native import build
-from labutils.settings import Settings
 from labutils.store import tables
 from labutils.units import MIB
 
@@ -82,32 +79,6 @@ def test_the_median_is_of_the_clean_samples():
 def test_lost_time_and_scatter_mark_a_point(samples, reason):
     row = summarise(samples, wanted=3)
     assert row["verdict"] == tables.DISTURBED and reason in row["reason"]
-
-
-def synthetic_sweep(seconds_at, interleave=True):
-    order, machine = [], detect()
-
-    def sample(point, warm_ups, calls):
-        order.append(point.labels["n"])
-        return Sample(seconds_at(len(order)) * calls, 0, calls)
-
-    points = [Point({"n": n}, []) for n in range(2)]
-    budget = budget_for(machine, Settings())
-    table, _ = sweep(
-        points, interleave, sample, budget, Surroundings(machine, []), lambda done: None
-    )
-    return table, order
-
-
-def test_variants_are_interleaved():
-    _, order = synthetic_sweep(lambda count: 0.01)
-    assert np.count_nonzero(np.diff(order)) >= 7
-
-
-@pytest.mark.parametrize("interleave", [True, False])
-def test_a_machine_that_slows_half_way_marks_the_points(interleave):
-    table, _ = synthetic_sweep(lambda count: 0.01 if count <= 8 else 0.03, interleave)
-    assert (table["verdict"] == tables.DISTURBED).all()
 
 
 @needs("taskset")

@@ -65,7 +65,13 @@ def add_array_field(monkeypatch):
 def test_a_request_is_stored_whole(record):
     record("01_a", latency)
     (entry,) = json.loads(record.file.read_text())["entries"]
-    parameters = {"size": 4096, "pages": "huge", "order": "random", "stride": 4096}
+    parameters = {
+        "size": 4096,
+        "pages": "huge",
+        "order": "random",
+        "stride": 4096,
+        "locality": None,
+    }
     assert entry["request"] == {"task": "experiment", "name": "latency", "parameters": parameters}
 
 
@@ -88,7 +94,9 @@ def test_a_changed_default_does_not_replay_the_old_answer(version, record, monke
     lab.use(recording=FORMATS / "recording-1.json")
     measured = latency() if version == 1 else record("01_a", latency)
 
-    def newer(bench, size=None, pages="small", order="random", stride="4KiB", window=0): ...
+    def newer(
+        bench, size=None, pages="small", order="random", stride="4KiB", locality=None, window=0
+    ): ...
 
     change_latency(monkeypatch, newer)
     assert latency(pages="huge") == measured

@@ -78,6 +78,9 @@ k = lab.compile("struct p { double x; }; int calls; double get(struct p *p) { ca
 assert k.get(np.array([(2.5,)], [("x", "f8")])) == k.get({"x": 2.5}) == 2.5 and k.calls == 2
 both = {"C": k.get, "Python": lambda p: p["x"]}
 facts += [lab.sweep(both, lambda: ({"x": 1},), reference=both["Python"]).attrs["provenance"]]
+race = lab.compare({name: (function, ({"x": 1},)) for name, function in both.items()})
+assert race.low <= race.ratio <= race.high and "agree on" in repr(race)
+facts += [race.table.attrs["provenance"]]
 machine = lab.this_machine()
 assert not machine.login_node and machine.usable_cpus == 1
 assert {(f["slurm_job"], f["host"]) for f in facts} == {(str(job[0]), machine.host)}

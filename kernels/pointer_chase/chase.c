@@ -14,44 +14,15 @@ void chase(void **cursor, long hops)
 void start_at(void **cursor, void *slot) { *cursor = slot; }
 
 /* One cycle through `count` slots, `gap` pointers apart, in random order (Sattolo's shuffle). */
-static void shuffle(void **slots, long count, long gap, uint64_t *seed)
-{
-    slots[0] = slots;
-    for (long i = 1; i < count; i++) { /* splice slot i in after a random earlier one */
-        void **earlier = &slots[random_below(seed, i) * gap];
-        slots[i * gap] = *earlier;
-        *earlier = &slots[i * gap];
-    }
-}
-
 void link_random(void **slots, long count, long gap)
 {
     uint64_t seed = 1;
-    shuffle(slots, count, gap, &seed);
-}
-
-/* One cycle through the same slots, at random within one `window` of them at a time, so that the
-   TLB covers the pages in use. A visit to a window takes only every fourth slot: a prefetcher that
-   fetches neighbouring lines then guesses wrong. It takes four tours to pass through them all. */
-void link_windows(void **slots, long count, long gap, long window)
-{
-    uint64_t seed = 1;
-    void **last = NULL;
-    for (long tour = 0; tour < 4; tour++)
-        for (long start = 0; start < count; start += window) {
-            long first = start + (tour % 2 * 2 + tour / 2); /* 0, 2, 1, 3: neighbours far apart */
-            long end = start + window < count ? start + window : count;
-            if (first >= end)
-                continue;
-            void **visit = &slots[first * gap];
-            shuffle(visit, (end - first + 3) / 4, 4 * gap, &seed);
-            if (last) { /* exchanging two slots' successors joins their cycles */
-                void *next = *last;
-                *last = *visit;
-                *visit = next;
-            }
-            last = visit;
-        }
+    slots[0] = slots;
+    for (long i = 1; i < count; i++) { /* splice slot i in after a random earlier one */
+        void **earlier = &slots[random_below(&seed, i) * gap];
+        slots[i * gap] = *earlier;
+        *earlier = &slots[i * gap];
+    }
 }
 
 /* One cycle through the same slots: every `step`-th from the first, then from the second... */
@@ -72,4 +43,33 @@ void link_pairs(void **blocks, long count, long gap, long distance)
         block[0] = (void **)block[0] + distance;
         block[distance] = block;
     }
+}
+
+/* One cycle through `count` slots, at random within one `window` of them at a time, so that the
+   TLB covers the pages in use. A visit to a window takes only every fourth slot: a prefetcher that
+   fetches neighbouring lines then guesses wrong. It takes four tours to pass through them all. */
+void link_windows(void **slots, long count, long gap, long window)
+{
+    uint64_t seed = 1;
+    void **last = NULL;
+    for (long tour = 0; tour < 4; tour++)
+        for (long start = 0; start < count; start += window) {
+            long first = start + (tour % 2 * 2 + tour / 2); /* 0, 2, 1, 3: neighbours far apart */
+            long end = start + window < count ? start + window : count;
+            if (first >= end)
+                continue;
+            void **visit = &slots[first * gap];
+            *visit = visit;
+            for (long i = 1; first + 4 * i < end; i++) { /* as above, in a new order each time */
+                void **earlier = &visit[4 * random_below(&seed, i) * gap];
+                visit[4 * i * gap] = *earlier;
+                *earlier = &visit[4 * i * gap];
+            }
+            if (last) { /* exchanging two slots' successors joins their cycles */
+                void *next = *last;
+                *last = *visit;
+                *visit = next;
+            }
+            last = visit;
+        }
 }

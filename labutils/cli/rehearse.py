@@ -1,6 +1,7 @@
 """Start simulated students on this host, and compare their numbers with a solo run."""
 
 import argparse
+import itertools
 import json
 import sys
 from typing import Any
@@ -11,12 +12,13 @@ from labutils import settings
 from labutils.errors import InputError
 from labutils.machine import detect
 from labutils.measure.budget import budget_for
+from labutils.measure.parameters import whole_number
 from labutils.store import tables
 from labutils.teaching.rehearsal import Crowd
 from labutils.units import MIB, format_size
 
 TARGET = 0.10
-_SOLO_RUNS = 5  # before the crowd, and again after it
+_SOLO_RUNS = 5  # before each crowd, and again after it
 _PYTHON_BYTES = 120 * MIB
 
 
@@ -24,21 +26,31 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("students", type=int, nargs="?", default=8, metavar="N", help="default: 8")
     parser.add_argument("--users", default="", help="as root: Unix users to run as, with commas")
     parser.add_argument("--json", action="store_true", help="print every student's numbers too")
+    text = "how often the crowd and the solo runs alternate (default: 1)"
+    parser.add_argument("--rounds", type=int, default=1, help=text)
 
 
 def main(arguments: argparse.Namespace) -> None:
     _require_room(arguments.students)
+    whole_number("--rounds", arguments.rounds, 1, 100)
     print(f"Starting {arguments.students} students ...", file=sys.stderr)
     users = [user for user in arguments.users.split(",") if user]
     with Crowd() as crowd:
         for number in range(arguments.students):
             crowd.add_student(users[number % len(users)] if users else None)
-        before = [crowd.measure(turns=True, students=1) for _ in range(_SOLO_RUNS)]
-        runs = {"crowd, taking turns": crowd.measure(turns=True)}
-        after = [crowd.measure(turns=True, students=1) for _ in range(_SOLO_RUNS)]
-        runs["crowd, turns off"] = crowd.measure(turns=False)
-    solo = pd.concat(before + after)
-    summary = [_summarise(name, rows, solo) for name, rows in ({"solo": solo} | runs).items()]
+        solos, crowds = [_solo(crowd)], []
+        for _ in range(arguments.rounds):
+            crowds.append(crowd.measure(turns=True))
+            solos.append(_solo(crowd))
+        jostling = crowd.measure(turns=False)
+    # The machine's speed drifts, so each crowd is set against the solo runs on either side of it.
+    pairs = zip(crowds, itertools.pairwise(solos), strict=True)
+    runs = {
+        "crowd, taking turns": pd.concat(_over(rows, pd.concat(ends)) for rows, ends in pairs),
+        "crowd, turns off": _over(jostling, solos[-1]),
+    }
+    solo = _over(pd.concat(solos), pd.concat(solos))
+    summary = [_summarise(name, rows) for name, rows in ({"solo": solo} | runs).items()]
     if arguments.json:
         students = {name: rows.to_dict("records") for name, rows in runs.items()}
         print(json.dumps(tables.plain({"summary": summary, "students": students}), indent=1))
@@ -62,9 +74,19 @@ def _require_room(students: int) -> None:
         raise InputError(f"A student needs {need}, so there is room here for 1 to {most}.")
 
 
-def _summarise(name: str, rows: pd.DataFrame, solo: pd.DataFrame) -> dict[str, Any]:
-    latency = rows["ns_per_load"] / solo["ns_per_load"].median()
-    bandwidth = rows["gb_per_s"] / solo["gb_per_s"].median()
+def _solo(crowd: Crowd) -> pd.DataFrame:
+    return pd.concat(crowd.measure(turns=True, students=1) for _ in range(_SOLO_RUNS))
+
+
+def _over(rows: pd.DataFrame, solo: pd.DataFrame) -> pd.DataFrame:
+    return rows.assign(
+        latency_over_solo=rows["ns_per_load"] / solo["ns_per_load"].median(),
+        bandwidth_over_solo=rows["gb_per_s"] / solo["gb_per_s"].median(),
+    )
+
+
+def _summarise(name: str, rows: pd.DataFrame) -> dict[str, Any]:
+    latency, bandwidth = rows["latency_over_solo"], rows["bandwidth_over_solo"]
     return {
         "run": name,
         "Unix users": rows["user_id"].nunique(),

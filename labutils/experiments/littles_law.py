@@ -15,6 +15,7 @@ from labutils.measure.streams import stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
 from labutils.measure.walks import in_slices
 from labutils.native.calls import Buffer, Function
+from labutils.units import parse_size
 
 HOPS = 2048  # far more than the core can overlap with the next call
 _MOST_CHAINS = 64
@@ -92,6 +93,9 @@ def parallel_chains(
     points = [Point({"chains": n}, chase(cursors, n, HOPS, 0, *route)) for n in counts]
     table = _measure(bench, points, size_bytes, _reading(bench, size_bytes, pages))
     table.insert(1, "gb_per_s", line_bytes(bench) / table["ns_per_load"])
+    table.insert(
+        4, "locality_bytes", min(size_bytes, parse_size(only("locality", locality) or size_bytes))
+    )
     return table
 
 

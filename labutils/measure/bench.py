@@ -153,7 +153,7 @@ class Bench(Workspace):
         self, points: Sequence[Point], interleave: bool, question: Question | None
     ) -> list[dict[str, Any]]:
         self.take_turn()
-        surroundings = Surroundings(self.machine, self.cpus)
+        surroundings = Surroundings(self.machine, self.cpus, self.child.queueing_ns)
         advance = functools.partial(self.progress, "measuring")
         sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
         sweep.clock = lambda: time.monotonic() - self.turns.waited_s

@@ -1,6 +1,6 @@
 """Judging samples and sweeps from evidence that needs no root."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
@@ -17,6 +17,8 @@ MAX_SWEEP_LOSS = 0.15
 MAX_SPREAD = 0.25
 MAX_SIBLING_LOAD = 0.3
 MAX_DRIFT = 0.3
+_MIN_QUEUEING_NS = 100_000_000
+_OWN_QUEUEING = 0.1  # the share for which Python may hold the same CPU after giving an order
 _MIN_TICKS = 10  # /proc/stat counts in hundredths of a second
 
 
@@ -80,9 +82,18 @@ def _thirds_seconds(samples: Sequence[Sample]) -> list[float]:
 
 
 class Surroundings:
-    """Evidence against a whole sweep. Short samples can slip between a rival's time slices."""
+    """Evidence against a whole sweep. Short samples can slip between a rival's time slices.
 
-    def __init__(self, machine: Machine, cpus: Sequence[int]) -> None:
+    `queueing` gives the ns that the timing thread has run, and has waited for its CPU.
+    """
+
+    def __init__(
+        self,
+        machine: Machine,
+        cpus: Sequence[int],
+        queueing: Callable[[], Sequence[int]] = lambda: (0, 0),
+    ) -> None:
+        self._queueing = queueing
         cores = {cpu.core for cpu in machine.cpus if cpu.id in cpus}
         self._siblings = [c.id for c in machine.cpus if c.core in cores and c.id not in cpus]
         self._has_quota = machine.cpu_quota is not None
@@ -90,8 +101,10 @@ class Surroundings:
 
     def complaint(self, samples: Sequence[Sample], drift: float) -> str:
         """What disturbed the sweep since this object was made, if anything."""
-        throttled, *ticks = np.subtract(self._look(), self._before)
+        throttled, ran_ns, queued_ns, *ticks = np.subtract(self._look(), self._before)
         lost_share = sum(s.lost_s for s in samples) / sum(s.wall_s for s in samples)
+        if ran_ns + queued_ns > _MIN_QUEUEING_NS:
+            lost_share = max(lost_share, queued_ns / (ran_ns + queued_ns) - _OWN_QUEUEING)
         if throttled:
             return "a CPU quota paused the run"
         if lost_share > MAX_SWEEP_LOSS:
@@ -105,5 +118,6 @@ class Surroundings:
 
     def _look(self) -> list[int]:
         counts = [cgroups.throttled_periods(Path("/")) if self._has_quota else 0]
+        counts += self._queueing()
         ticks = cpu_ticks() if self._siblings else {}
         return counts + [count for cpu in self._siblings for count in ticks.get(cpu, (0, 0))]

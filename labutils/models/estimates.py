@@ -98,7 +98,10 @@ class Estimate:
         return cls(middle, {trials: 1, trials._replace(point="1", shifts=(0,) * len(values)): -1})
 
     @classmethod
-    def with_basis(cls, value: float, basis: str) -> "Estimate":
+    def with_basis(cls, row: Any, value: float) -> "Estimate":
+        """A value from a row of a model's `compare`, whose `basis` holds the model's timings too."""
+        if not isinstance(basis := row.get("basis"), str):
+            return cls(value, spread=row.get("spread", 0.0))
         spread, powers = json.loads(basis)
         return cls(value, {Blocks.read(text): power for text, power in powers.items()}, spread)
 

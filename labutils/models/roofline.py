@@ -47,7 +47,7 @@ class Roofline:
 
     def share(self, timing: Any, share: float, flops_per_byte: float) -> Estimate:
         """A timed row's share of its limit, with the timings that it rests on."""
-        level = timing["level"]
+        level = timing.get("level", MEMORY)
         limit = self.timed.get(level if flops_per_byte < self.ridge(level) else _PEAK, Estimate(1))
         return blend(share, [(Estimate.following(timing), -1), (limit, -1)])
 

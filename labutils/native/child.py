@@ -124,6 +124,11 @@ class Child:
         """A size from the child's /proc status, such as VmRSS."""
         return read_fields(Path(f"/proc/{self._process.pid}/status")).get(name, 0)
 
+    def queueing_ns(self) -> list[int]:
+        """How long its first thread has run, and has waited for a CPU. Zeros if Linux does not say."""
+        fields = read_text(Path(f"/proc/{self._process.pid}/schedstat")).split()
+        return [int(field) for field in fields[:2]] or [0, 0]
+
     def allow_cpus(self, cpus: Sequence[int]) -> None:
         """Unpin the first thread, and so those that it starts."""
         os.sched_setaffinity(self._process.pid, cpus)

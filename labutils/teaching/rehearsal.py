@@ -16,12 +16,13 @@ import pandas as pd
 from labutils import settings
 from labutils.errors import InputError, LabError
 from labutils.machine import thread_caps
+from labutils.measure.chase import TLB_WINDOW
 from labutils.places import running
 from labutils.store import tables
 
 
 def _measure() -> dict[str, Any]:
-    latency = running.run("latency", size="memory")
+    latency = running.run("latency", size="memory", locality=TLB_WINDOW)
     bandwidth = running.run("bandwidth", size="memory")
     both = [tables.provenance(table) for table in (latency, bandwidth)]
     return {

@@ -128,7 +128,7 @@ def test_a_failure_while_timing_gets_such_advice_too(monkeypatch, error):
     def fail(*_, **__):
         raise error
 
-    monkeypatch.setattr(kinds.timing, "sweep", fail)
+    monkeypatch.setattr(kinds.comparing.timing, "time_variants", fail)
     exercise = all_exercises()["12-private-count"]
     mark = exercise.judge(lab.compile(exercise.solution_code()))
     assert mark.status == kinds.WRONG and not NOT_IN_A_CHECK.search(mark.message)
@@ -136,7 +136,7 @@ def test_a_failure_while_timing_gets_such_advice_too(monkeypatch, error):
 
 def test_no_timing_can_pass_a_starter_with_other_flags(monkeypatch):
     level = measured([{"seconds": 1.0}, {"seconds": 1.0}])
-    monkeypatch.setattr(kinds.timing, "sweep", lambda *_, **__: level)
+    monkeypatch.setattr(kinds.comparing.timing, "time_variants", lambda *_, **__: level)
     exercise = all_exercises()["08-blocked-transpose"]
     assert exercise.judge(lab.compile(exercise.starter_code(), "-O2")).status == kinds.SLOW
     assert exercise.judge(lab.compile(exercise.solution_code(), "-O2")).status == kinds.SOLVED

@@ -27,13 +27,19 @@ def chains(buffers, latency_ns=100):
     [
         (chains(10), SHOWS),
         (chains(2), ABSENT),
-        (chains(10, latency_ns=200), INCONCLUSIVE),
+        (chains(10, latency_ns=200), SHOWS),
+        (chains(2, latency_ns=50), ABSENT),  # on the line, by two errors that cancel
         (chains(2.8).assign(spread=0.1), INCONCLUSIVE),
         (disturbed(chains(10)), INCONCLUSIVE),
     ],
 )
 def test_law(table, outcome):
     assert findings.law(table, MODEL).outcome == outcome
+
+
+def test_a_stale_profile_is_named():
+    assert "profile" not in findings.law(chains(10), MODEL).sentence
+    assert "profile saw another latency" in findings.law(chains(10, 200), MODEL).sentence
 
 
 def test_ceiling():

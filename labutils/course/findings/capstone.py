@@ -84,13 +84,16 @@ def _trick(table: pd.DataFrame, code: str, metric: str, claim: str, threads: int
         sentence = facts.format(top=rival[metric], bottom=tuned[metric])
         return ABSENT, f"{sentence} It is no slower here: memory hides its faults."
     if metric == "speed_up":
-        rival, tuned = (
-            {**team, metric: ratio_of(row(table, code=team["code"], threads=1), team, "seconds")}
-            for team in (rival, tuned)
-        )
+        rival, tuned = (_with_lone_run(table, team) for team in (rival, tuned))
     return Ratio(rival, tuned, metric, _WORTH_TELLING).outcome(
         shows=facts, absent=f"{facts} Here it has no lead to boast of."
     )
+
+
+def _with_lone_run(table: pd.DataFrame, team: Row) -> Row:
+    """A speed-up rests on two timings."""
+    alone = Estimate.following(row(table, code=team["code"], threads=1), team["speed_up"])
+    return {**team, "speed_up": alone / Estimate.following(team)}
 
 
 @finding("15-flop-rate")

@@ -95,7 +95,7 @@ def _gaps(compared: pd.DataFrame, slower: str, faster: str) -> Outcome:
     )
     sentence = f"Cycles from memory, measured against predicted. {parts[0].upper()}{parts[1:]}."
     bounds = 1 - GOOD_GAP, 1 + GOOD_GAP
-    misses = [Estimate.with_basis(1 + r["gap"], r["basis"]) for _, r in rows.iterrows()]
+    misses = [Estimate.with_basis(r, 1 + r["gap"]) for _, r in rows.iterrows()]
     answers = [miss.interval().within(*bounds) for miss in misses]
     for at in np.argsort(-rows["gap"].abs().to_numpy()):
         if False not in answers:

@@ -50,7 +50,7 @@ def shape(sweep: pd.DataFrame, roof: Roofline) -> Outcome:
 
 
 def _share(point: Row) -> Estimate:
-    return Estimate.with_basis(point["share_of_limit"], point["basis"])
+    return Estimate.with_basis(point, point["share_of_limit"])
 
 
 @finding("09-bound")

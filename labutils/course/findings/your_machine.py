@@ -12,7 +12,7 @@ from labutils.models.estimates import Estimate
 from labutils.store.tables import row, select
 from labutils.units import format_size
 
-_BLOCKS = 6  # long enough for each to hold several of the scheduler's time slices
+_RUNS_A_BLOCK = 50  # enough to hold several of the scheduler's time slices
 
 
 @finding("00-timer-cost")
@@ -44,7 +44,8 @@ def rival(runs: pd.DataFrame) -> Outcome:
         why = "Either most runs were interrupted, or the core's own speed changed."
         return INCONCLUSIVE, f"{moved} {why} {TRY_AGAIN}"
     blocks = (
-        np.array_split(times.to_numpy(), min(_BLOCKS, len(times))) for times in (alone, shared)
+        np.array_split(times.to_numpy(), max(1, len(times) // _RUNS_A_BLOCK))
+        for times in (alone, shared)
     )
     lifts = [
         (crowded.mean() / np.median(crowded)) / (quiet.mean() / np.median(quiet))
