@@ -8,11 +8,12 @@ import numpy as np
 import labutils as lab
 from benchmarks.pairs import Row, Rows, Target, alternate
 from labutils.measure.bench import Bench
+from labutils.measure.budget import CACHE_MULTIPLE
 from labutils.measure.streams import stream_call, stream_kernel, stream_pool
 from labutils.measure.sweep import Point
 from labutils.measure.walks import in_slices
 from labutils.models.estimates import Estimate
-from labutils.units import KIB
+from labutils.units import KIB, format_size
 
 _PLANTED = 1.04
 _TRIALS, _TWINS, _PROFILES = 10, 40, 7
@@ -47,9 +48,13 @@ def _twins(count: int, trials: int, own_arrays: bool) -> int:
 
 def compare(_pairs: int) -> Rows:
     # Multiples of 25, so that 4% more is whole passes of the loop too.
-    in_cache, in_memory = 25 * KIB, lab.memory_size(copies=2) // 8 // 25 * 24
-    yield from _planted("in cache", in_cache)
-    yield from _planted("from memory", in_memory)
+    machine, in_cache = lab.this_machine(), 25 * KIB
+    least_bytes = CACHE_MULTIPLE * machine.cache_bytes_in_use(machine.allowed_cpus[:1])
+    largest = lab.memory_size(copies=2) // 8 // 25 * 24
+    in_memory = min(least_bytes // 8 or largest, largest)
+    for count in dict.fromkeys((in_cache, in_memory, largest)):
+        where = "in cache" if count == in_cache else "from memory"
+        yield from _planted(f"{where} ({format_size(8 * count)})", count)
     cases = [(n, own) for n in (in_cache, in_memory) for own in (False, True)]
     alarms = sum(_twins(n, _TWINS // len(cases), own) for n, own in cases)
     what = "False alarms between twins: in cache and from memory, on one array and on two"

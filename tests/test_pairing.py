@@ -155,7 +155,7 @@ def test_sampling_ends_when_the_question_is_settled_or_the_time_is_up():
 
 @pytest.mark.parametrize("interleave", [True, False])
 def test_a_machine_that_slows_half_way_marks_the_points(interleave):
-    machine = Machine([1, 1], jitter=0.05, weather=lambda now_s: 1 if now_s < 0.16 else 2)
+    machine = Machine([1, 1], jitter=0.05, weather=lambda now_s: 1 if now_s < 0.2 else 2)
     slow, quick = machine.rows(interleave=interleave)
     assert slow["verdict"] == quick["verdict"] == tables.DISTURBED
     # Only rows that were timed together can still be compared.

@@ -17,12 +17,13 @@ from labutils.measure.own_arrays import OwnArrays
 from labutils.measure.own_programs import Program
 from labutils.measure.own_python import PythonArrays
 from labutils.measure.own_teams import Teams
+from labutils.measure.points import Walk
 from labutils.measure.restoring import Restorer, Subject
 from labutils.measure.sweep import Point, Question
 from labutils.native import build, compiler
 from labutils.store.tables import DISTURBED
 
-_QUESTION_S = 2.0
+_QUESTION_S = 2.7  # set-up included
 Variant = dict[str, Any]  # a label, and a C function's description or a Python function
 
 
@@ -133,8 +134,21 @@ class _Sweep:
     def _measure_once(self, points: list[Point], question: float | None) -> pd.DataFrame:
         names = [name for subject in self._subjects for name in self._restorer.arrange(subject)]
         self._put_back = list(dict.fromkeys(names))
-        asked = None if question is None else Question([-1, 1], [question], _QUESTION_S)
+        asked = None
+        if question is not None:
+            self._spare_warm_ups(points)
+            asked = Question([-1, 1], [question], max(_QUESTION_S - self._bench.elapsed_s(), _QUESTION_S / 2))
         return pd.DataFrame(self._bench.rows(points, question=asked))
+
+    def _spare_warm_ups(self, points: list[Point]) -> None:
+        """Beyond the caches, a warm-up only serves to leave as many lines to write back as a call
+        does. Two that only read, or that both start by having their input put back, need none."""
+        for point, case in zip(points, self.cases, strict=False):
+            in_memory = not self._bench.may_be_cached(point.size_bytes or 0, point.threads)
+            if point.calls and in_memory:
+                writes = case.names(point.calls[0].function.signature.parameters, only_written=True)
+                traffic = "put back" if point.before else point if writes else "read only"
+                point.walk = Walk(point.calls, 1, traffic, run_in=1)
 
     def _kind(self, variant: Variant) -> str:
         program = self._programs.get(variant["label"])

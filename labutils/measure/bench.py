@@ -33,6 +33,7 @@ class Bench(Workspace):
     """Build and validate first, then allocate, then measure: the turn starts with the arrays."""
 
     def __init__(self, progress: Progress = lambda *_: None, take_turns: bool = True) -> None:
+        self._began_s = time.monotonic()
         super().__init__(progress, take_turns=take_turns)
         if self.budget.sweep_s:
             student_t(RISK, 1)  # loads SciPy now, while nobody waits for our turn to end
@@ -43,6 +44,10 @@ class Bench(Workspace):
         self._beside: list[dict[str, Any]] = []
         self._drifts: list[float] = []
         self._last: tuple[Point, int] | None = None
+
+    def elapsed_s(self) -> float:
+        """The time since it began, less the waits for a turn."""
+        return time.monotonic() - self._began_s - self.turns.waited_s
 
     def memory_size(self, copies: int = 1, threads: int | None = None) -> int:
         """The working set that stands for main memory, by default for all threads started."""
@@ -156,7 +161,7 @@ class Bench(Workspace):
         surroundings = Surroundings(self.machine, self.cpus, self.child.queueing_ns)
         advance = functools.partial(self.progress, "measuring")
         sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
-        sweep.clock = lambda: time.monotonic() - self.turns.waited_s
+        sweep.clock = self.elapsed_s
         sweep.others_wait = lambda: self.turns.waited_s > _QUEUE_S
         rows, drift = sweep.rows(points, interleave)
         self._drifts.append(drift)
