@@ -61,17 +61,19 @@ static inline void empty_into(uint64_t *words, Folds folds, int top) {
     add_at_bit(words, high * ((int64_t)1 << FOLD_BITS) + low, BIT_OF_ONE + top - 2 * FOLD_BITS);
 }
 
-// Adds terms start to end - 1, at most BLOCK_TERMS and whole cache lines of them, and returns 1.
-// If any lies outside the window under 2^top, it adds nothing and returns 0.
+// Adds terms start to end - 1, of each stream, at most BLOCK_TERMS in all and whole cache lines of
+// them, and returns 1. If any lies outside the window under 2^top, it adds nothing and returns 0.
 // Per product: 16 bytes read, 11 flops, 6 operations for the check.
 SPECIALISED int add_folded(uint64_t *words, Terms terms, long start, long end, int top) {
     Folds products = empty_folds(top), errors = empty_folds(top - ERROR_SHIFT);
     uint64_t bottom = power_of_two_bits(top - WINDOW_BITS);
     bits_vec heights = {0};  // of all terms above the window's bottom, ORed together
-    for (long line = start; line < end; line += LINE_DOUBLES) {
-        prefetch_terms(terms, line);
-        for (int offset = 0; offset < LINE_DOUBLES; offset += LANES) {
-            vec x = load(terms.x + line + offset), y = y_lanes(terms, line + offset);
+    for (long line = start; line < end; line += LINE_DOUBLES)
+#pragma GCC unroll 32
+        for (int offset = 0; offset < terms.streams * LINE_DOUBLES; offset += LANES) {
+            long i = offset / LINE_DOUBLES * terms.stream_length + line + offset % LINE_DOUBLES;
+            if (offset % LINE_DOUBLES == 0) prefetch_terms(terms, i);
+            vec x = load(terms.x + i), y = y_lanes(terms, i);
             vec product = opaque(x * y);
             deposit(&products, product);
             if (terms.are_products) deposit(&errors, fma_lanes(x, y, -product));
@@ -79,7 +81,6 @@ SPECIALISED int add_folded(uint64_t *words, Terms terms, long start, long end, i
             bits_vec is_zero = (bits_vec)(x == 0) | (bits_vec)(y == 0);
             heights |= ((bits_vec)product - bottom) & ~is_zero;
         }
-    }
     // 0 * infinity passes as a zero above, but leaves a NaN in the fold.
     for (int lane = 0; lane < LANES; lane++) {
         int is_nan = ((bits_vec)products.high)[lane] << 1 > INFINITY_BITS << 1;

@@ -1,7 +1,6 @@
 """The long accumulator as a Python object."""
 
 import functools
-import math
 import threading
 from collections.abc import Callable, Iterable
 from fractions import Fraction
@@ -32,11 +31,11 @@ class Accumulator:
     def add_products(self, x: ArrayLike, y: ArrayLike) -> "Accumulator":
         """Add every x[i] * y[i]. Returns this accumulator."""
         first, second = inputs.vector_pair(_listed(x), _listed(y))
-        return self._take(map(native.tally_products, inputs.slices(first), inputs.slices(second)))
+        return self._take(map(native.tally_products, *inputs.slices(first, second)))
 
     def add(self, x: ArrayLike) -> "Accumulator":
         """Add a number, or every number of an array. Returns this accumulator."""
-        return self._take(map(native.tally_values, inputs.slices(inputs.vector(_listed(x), "x"))))
+        return self._take(map(native.tally_values, *inputs.slices(inputs.vector(_listed(x), "x"))))
 
     def to_bytes(self) -> bytes:
         """The whole state as 536 bytes, least significant first on every machine."""
@@ -75,16 +74,7 @@ class Accumulator:
 
     def __float__(self) -> float:
         """The nearest double, ties to even."""
-        scaled_sum, flags = self._tally
-        if infinities := flags & layout.SAW_NAN:
-            signed = {layout.SAW_PLUS_INFINITY: math.inf, layout.SAW_MINUS_INFINITY: -math.inf}
-            return signed.get(infinities, math.nan)
-        if flags == layout.SAW_TERM and scaled_sum == 0:
-            return -0.0
-        try:
-            return scaled_sum / (1 << layout.BIT_OF_ONE)  # Python rounds this correctly
-        except OverflowError:
-            return math.inf if scaled_sum > 0 else -math.inf
+        return float(self._tally)
 
     def __add__(self, other: "Accumulator") -> "Accumulator":
         if not isinstance(other, Accumulator):

@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,10 +11,23 @@ from labutils.errors import InputError
 
 Doubles = NDArray[np.float64]
 
-# C cannot be interrupted, so it gets milliseconds of work at a time. This also bounds the copy
-# that a strided or float32 input needs.
-SLICE_TERMS = 1 << 20
+# C cannot be interrupted, so it gets at most tens of milliseconds of work at a time.
+IN_PLACE_TERMS = 1 << 24
+SLICE_TERMS = 1 << 20  # bounds the copy that a strided or float32 input needs
+_DOUBLE = np.dtype(np.float64)
 _EVERY_INTEGER_FITS_BELOW = 2**53
+
+
+def is_one_slice(values: object) -> TypeGuard[Doubles]:
+    """Whether C can take it whole, as it is. This is quick, for short sums' sake."""
+    return (
+        type(values) is np.ndarray
+        and values.dtype is _DOUBLE
+        and values.ndim == 1
+        and len(values) <= IN_PLACE_TERMS
+        and (flags := values.flags).c_contiguous
+        and flags.aligned
+    )
 
 
 def vector(values: ArrayLike, name: str) -> NDArray[Any]:
@@ -55,10 +68,15 @@ def vector_pair(x: ArrayLike, y: ArrayLike) -> tuple[NDArray[Any], NDArray[Any]]
     return first, second
 
 
-def slices(array: NDArray[Any]) -> Iterator[Doubles]:
-    """Consecutive pieces that C can read. They are views if the array is contiguous float64."""
-    for start in range(0, len(array), SLICE_TERMS):
-        yield np.require(array[start : start + SLICE_TERMS], np.float64, ["C", "ALIGNED"])
+def slices(*arrays: NDArray[Any]) -> list[Iterator[Doubles]]:
+    """For each array, consecutive pieces that C can read: views, if it is contiguous float64."""
+    in_place = all(is_one_slice(array[:2]) for array in arrays)
+    return [_pieces(array, IN_PLACE_TERMS if in_place else SLICE_TERMS) for array in arrays]
+
+
+def _pieces(array: NDArray[Any], terms: int) -> Iterator[Doubles]:
+    for start in range(0, len(array), terms):
+        yield np.require(array[start : start + terms], np.float64, ["C", "ALIGNED"])
 
 
 def _doubtful_indices(array: NDArray[Any], was_promoted: bool) -> Iterator[int]:
@@ -70,7 +88,7 @@ def _doubtful_indices(array: NDArray[Any], was_promoted: bool) -> Iterator[int]:
         with np.errstate(over="ignore", under="ignore"):
             yield from np.flatnonzero(array.astype(np.float64) != array).tolist()
     elif array.itemsize == 8 and (kind in "iu" or was_promoted):
-        for number, piece in enumerate(slices(array)):
+        for number, piece in enumerate(_pieces(array, SLICE_TERMS)):
             large = np.flatnonzero(np.abs(piece) >= _EVERY_INTEGER_FITS_BELOW)
             yield from (large + number * SLICE_TERMS).tolist()
 

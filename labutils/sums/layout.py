@@ -1,5 +1,6 @@
 """The accumulator's bits, as accumulator.h lays them out."""
 
+import math
 from typing import NamedTuple
 
 WORDS = 67
@@ -29,6 +30,18 @@ class Tally(NamedTuple):
 
     def to_bytes(self) -> bytes:
         return (self.scaled_sum | self.flags).to_bytes(MESSAGE_BYTES, "little", signed=True)
+
+    def __float__(self) -> float:
+        """The nearest double, ties to even."""
+        if infinities := self.flags & SAW_NAN:
+            signed = {SAW_PLUS_INFINITY: math.inf, SAW_MINUS_INFINITY: -math.inf}
+            return signed.get(infinities, math.nan)
+        if self.flags == SAW_TERM and self.scaled_sum == 0:
+            return -0.0
+        try:
+            return self.scaled_sum / (1 << BIT_OF_ONE)  # Python rounds this correctly
+        except OverflowError:
+            return math.inf if self.scaled_sum > 0 else -math.inf
 
     def merged(self, other: "Tally") -> "Tally":
         total = self.scaled_sum + other.scaled_sum

@@ -7,6 +7,7 @@ import ctypes
 import functools
 import threading
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,41 +29,73 @@ STRICT_FLAGS = (
     "-ffp-contract=off",
 )
 
+EXACT_FILE, KAHAN_FILE = "exact_streams.c", "kahan_streams.c"
+_RETURN_DOUBLES = {
+    EXACT_FILE: ("dot_exact_streams", "sum_exact_streams"),
+    KAHAN_FILE: ("dot_kahan_streams",),
+}
+_start_of = (ctypes.c_double * 0).from_buffer
 _building = threading.Lock()
 
 
 def tally_products(x: Doubles, y: Doubles) -> Tally:
     """The exact sum of x[i] * y[i]."""
-    if (library := _library("exact_simd.c")) is None:
+    if (library := _library(EXACT_FILE)) is None:
         return portable.tally_products(x, y)
-    return _tally(library.accumulator_add_products, x, y)
+    return _tally(library.accumulator_stream_products, x, y)
 
 
 def tally_values(x: Doubles) -> Tally:
     """The exact sum of x[i]."""
-    if (library := _library("exact_simd.c")) is None:
+    if (library := _library(EXACT_FILE)) is None:
         return portable.tally_values(x)
-    return _tally(library.accumulator_add_values, x)
+    return _tally(library.accumulator_stream_values, x)
+
+
+def exact_dot(x: Doubles, y: Doubles) -> float:
+    """The double nearest to the sum of x[i] * y[i]."""
+    if (library := _library(EXACT_FILE)) is None:
+        return float(portable.tally_products(x, y))
+    result: float = library.dot_exact_streams(_pointer(x), _pointer(y), ctypes.c_long(len(x)))
+    return result
+
+
+def exact_sum(x: Doubles) -> float:
+    """The double nearest to the sum of x[i]."""
+    if (library := _library(EXACT_FILE)) is None:
+        return float(portable.tally_values(x))
+    result: float = library.sum_exact_streams(_pointer(x), ctypes.c_long(len(x)))
+    return result
 
 
 def kahan_dot(x: Doubles, y: Doubles) -> float:
     """The compensated sum of x[i] * y[i]."""
-    if (library := _library("dot.c")) is None:
+    if (library := _library(KAHAN_FILE)) is None:
         return portable.kahan_dot(x, y)
-    library.dot_kahan_simd.restype = ctypes.c_double
-    return float(library.dot_kahan_simd(x.ctypes, y.ctypes, ctypes.c_long(len(x))))
+    result: float = library.dot_kahan_streams(_pointer(x), _pointer(y), ctypes.c_long(len(x)))
+    return result
+
+
+def _pointer(array: Doubles) -> Any:
+    try:
+        return _start_of(array)  # several times as quick as array.ctypes
+    except TypeError:  # it is read-only
+        return array.ctypes
 
 
 def _tally(add: Callable[..., object], *arrays: Doubles) -> Tally:
     words = np.zeros(layout.WORDS, np.uint64)
-    add(words.ctypes, *(array.ctypes for array in arrays), ctypes.c_long(len(arrays[0])))
-    return Tally.from_bytes(words.astype("<u8").tobytes())
+    add(_start_of(words), *map(_pointer, arrays), ctypes.c_long(len(arrays[0])))
+    return Tally.from_bytes(words.astype("<u8", copy=False).tobytes())
 
 
 @functools.cache
 def _library(name: str) -> ctypes.CDLL | None:
     with _building:  # threads that start together then find the first one's build in the cache
         try:
-            return ctypes.CDLL(str(build_shipped(name, flags=STRICT_FLAGS).path))
+            library = ctypes.CDLL(str(build_shipped(name, flags=STRICT_FLAGS).path))
         except Unavailable:
             return None
+    for function in _RETURN_DOUBLES[name]:
+        getattr(library, function).restype = ctypes.c_double
+    return library

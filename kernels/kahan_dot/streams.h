@@ -1,0 +1,59 @@
+// How the library's sums read long arrays: in how many streams, and how far ahead (lesson 05).
+#ifndef STREAMS_H
+#define STREAMS_H
+
+#include <stdint.h>
+
+#include "simd.h"
+
+// Inlining makes the number of streams a constant, and lets sums and dot products share their
+// source, each without the other's branches.
+#define SPECIALISED static inline __attribute__((always_inline))
+
+// Six streams in all, as in read_tuned, keep more lines in flight on most cores. A Zen core with
+// AVX-512 (only AMD has SSE4a) is at its limit with two, and more of them slow it down.
+#ifndef STREAMS_IN_ALL
+#if defined(__AVX512F__) && defined(__SSE4A__)
+#define STREAMS_IN_ALL 2
+#else
+#define STREAMS_IN_ALL 6
+#endif
+#endif
+
+#ifndef PREFETCH_BYTES  // the same bytes in flight, however many streams share them
+#define PREFETCH_BYTES (8192 / STREAMS_IN_ALL)
+#endif
+
+enum {
+    SUM_STREAMS = STREAMS_IN_ALL,
+    DOT_STREAMS = STREAMS_IN_ALL / 2,  // in each of the two arrays
+    LINE_DOUBLES = 8,
+    PAGE_DOUBLES = 512,
+    STREAM_STEP = 4 * LINE_DOUBLES,  // a stream's length is a multiple of this
+    LEAST_STREAMED_TERMS = 1 << 17,  // fewer may be in a near cache, where one stream does best
+    LEAST_ALIGNED_TERMS = 1 << 12,   // fewer do not repay the terms that are taken singly
+};
+
+// The length of each of `streams` equal parts of n terms, or 0 if they are better read as one.
+// The parts start evenly spread over a page, and so in different cache sets.
+static inline long stream_length(long n, int streams) {
+    if (streams == 1 || n < LEAST_STREAMED_TERMS) return 0;
+    long stagger = PAGE_DOUBLES / streams / STREAM_STEP * STREAM_STEP;
+    return (n / streams - stagger) / PAGE_DOUBLES * PAGE_DOUBLES + stagger;
+}
+
+// How many of n terms to take singly, so that no vector of the rest of x straddles two lines.
+static inline long terms_before_line(const double *x, long n) {
+    return n < LEAST_ALIGNED_TERMS ? 0 : -((uintptr_t)x / sizeof *x) % LINE_DOUBLES;
+}
+
+// Left alone, compilers shuffle the loads of an unrolled loop. The hardware prefetcher does best
+// when it sees the addresses rise.
+SPECIALISED vec load_in_order(const double *from) { return *(const volatile unaligned_vec *)from; }
+
+// The address is formed as an integer because it may lie past the array; a prefetch never faults.
+SPECIALISED void prefetch_stream(const double *now) {
+    __builtin_prefetch((const void *)((uintptr_t)now + PREFETCH_BYTES));
+}
+
+#endif
