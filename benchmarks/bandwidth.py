@@ -26,7 +26,9 @@ _CASES = [
     ("Read", "memory", 1, 1.15),
     *((name, "memory", n, PARITY) for name in ("Triad", "Streaming triad") for n in (1, 2)),
     ("Dot", "memory", 1, PARITY),
-    *((name, level, 1, 0.9) for name in ("Read", "Triad", "Dot") for level in ("L1", "L2")),
+    *((name, level, 1, 0.9) for name in ("Read", "Triad") for level in ("L1", "L2")),
+    ("Dot", "L1", 1, PARITY),
+    ("Dot", "L2", 1, 0.9),
 ]
 
 

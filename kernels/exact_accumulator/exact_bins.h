@@ -69,18 +69,18 @@ SPECIALISED void add_binned(uint64_t *words, Terms terms, long start, long end) 
         start += count;
     }
     add_plainly(words, terms, start, end);
-    // The bins become an accumulator of their own, a word at a time, with no branch on their signs.
+    // The bins become an accumulator of their own, a word at a time, so that no carry runs far.
     uint64_t total[ACCUMULATOR_WORDS];
     __int128 carry = 0;
     for (int w = 0; w < ACCUMULATOR_WORDS; w++) {
-        __int128 low = 0, high = 0;
-        if (w < BINS / BINS_A_WORD)
-#pragma GCC unroll 8
-            for (int place = 0; place < BINS_A_WORD; place++) {
-                __int128 bin = bins[w * BINS_A_WORD + place];
-                int64_t worth = (int64_t)1 << place * BIN_SPACING_BITS;
-                low += (__int128)(uint64_t)bin * worth;
-                high += (__int128)(int64_t)(bin >> 64) * worth;
+        int first = w * BINS_A_WORD;
+        __int128 any = 0, low = 0, high = 0;
+        if (first < BINS)
+            for (int place = 0; place < BINS_A_WORD; place++) any |= bins[first + place];
+        if (any)
+            for (int place = BINS_A_WORD - 1; place >= 0; place--) {
+                low = low * (1 << BIN_SPACING_BITS) + (uint64_t)bins[first + place];
+                high = high * (1 << BIN_SPACING_BITS) + (int64_t)(bins[first + place] >> 64);
             }
         carry += low;
         total[w] = (uint64_t)carry;

@@ -23,21 +23,20 @@ typedef struct {
 } BlockSum;
 
 // a - b on a multiplier. Zen has two of them, which would idle while its two adders queue.
-static inline vec minus_by_fma(vec a, vec b, vec one) {
-    return opaque(_mm512_fnmadd_pd(b, one, a));
-}
+static inline vec minus_by_fma(vec a, vec b, vec one) { return _mm512_fnmadd_pd(b, one, a); }
 
-// The two calls of `deposit` in add_folded, with half of the work on each kind of unit.
+// The two calls of `deposit` in add_folded, with half of the work on each kind of unit. Nothing need
+// be opaque: if -ffast-math rearranges the exact operations, the flag still tells on them.
 SPECIALISED void deposit_quietly(Folds *products, Folds *errors, Terms terms, vec x, vec y, vec one) {
-    vec product = terms.are_products ? opaque(_mm512_mul_round_pd(x, y, QUIETLY)) : x;
-    vec high = opaque(_mm512_add_round_pd(products->high, product, QUIETLY));
-    vec rest = minus_by_fma(product, opaque(high - products->high), one);
-    *products = (Folds){high, opaque(products->low + rest)};
+    vec product = terms.are_products ? (vec)_mm512_mul_round_pd(x, y, QUIETLY) : x;
+    vec high = _mm512_add_round_pd(products->high, product, QUIETLY);
+    products->low += minus_by_fma(product, high - products->high, one);
+    products->high = high;
     if (!terms.are_products) return;
-    vec error = opaque(_mm512_fmsub_pd(x, y, product));
-    high = opaque(_mm512_add_round_pd(errors->high, error, QUIETLY));
-    rest = minus_by_fma(error, minus_by_fma(high, errors->high, one), one);
-    *errors = (Folds){high, opaque(errors->low + rest)};
+    vec error = _mm512_fmsub_pd(x, y, product);
+    high = _mm512_add_round_pd(errors->high, error, QUIETLY);
+    errors->low += minus_by_fma(error, minus_by_fma(high, errors->high, one), one);
+    errors->high = high;
 }
 
 // Up to `count` doubles, and zeros after them. It touches no memory beyond them.
@@ -70,11 +69,11 @@ SPECIALISED int sum_flagged(BlockSum *sum, Terms terms, long start, long end, in
     _mm_setcsr(STANDARD_MODE);
     __asm__ volatile("" : : : "memory");  // no term may be read before the flag is cleared
     long i = start;
-    for (; i + FOLD_SETS * LANES <= end; i += FOLD_SETS * LANES)
-#pragma GCC unroll 16
-        for (int line = 0; line < terms.streams * FOLD_SETS; line++) {
-            int set = line % FOLD_SETS;
-            long at = line / FOLD_SETS * terms.stream_length + i + set * LANES;
+    for (long stop = end - (end - start) % STREAM_STEP; i < stop; i += STREAM_STEP)
+#pragma GCC unroll 32
+        for (int offset = 0; offset < terms.streams * STREAM_STEP; offset += LANES) {
+            int set = offset / LANES % FOLD_SETS;
+            long at = offset / STREAM_STEP * terms.stream_length + i + offset % STREAM_STEP;
             prefetch_terms(terms, at);
             vec x = load_in_order(terms.x + at);
             vec y = terms.are_products ? load_in_order(terms.y + at) : one;
