@@ -73,7 +73,7 @@ def runs_of_changing_scale(draw):
 
 @pytest.fixture(scope="module")
 def c_dots():
-    """The C entry points, which round in C while the Python ones round in Python."""
+    """The C entry points that the lessons time."""
     try:
         library = ctypes.CDLL(str(build_shipped("exact_simd.c", flags=STRICT_FLAGS).path))
     except Unavailable as reason:
@@ -90,7 +90,7 @@ def either_backend(request, monkeypatch):
     if request.param == "without a compiler":
         monkeypatch.setenv("CC", "no-such-compiler")
         native._library.cache_clear()
-        assert native._library("exact_simd.c") is None
+        assert native._library(native.EXACT_FILE) is None
     yield
     native._library.cache_clear()
 
@@ -118,6 +118,7 @@ EDGE_CASES = [
 @pytest.mark.parametrize(("x", "y", "expected"), EDGE_CASES)
 def test_edge_cases(either_backend, x, y, expected):
     assert exact_dot(x, y).hex() == expected.hex()
+    assert exact_dot(np.array(x), np.array(y)).hex() == expected.hex()
 
 
 @pytest.mark.parametrize(("x", "y", "expected"), EDGE_CASES)
@@ -133,9 +134,10 @@ def test_shared_cases(c_dots, either_backend):
         x, y = ([float.fromhex(text) for text in case[key]] for key in "xy")
         expected = float.fromhex(case["dot"]).hex()
         for dot in (exact_dot, *c_dots):
-            assert dot(x, y).hex() == expected, case["name"]
+            assert dot(np.array(x), np.array(y)).hex() == expected, case["name"]
+        assert exact_dot(x, y).hex() == expected, case["name"]
         if set(y) <= {1.0}:
-            assert exact_sum(x).hex() == expected, case["name"]
+            assert exact_sum(x).hex() == exact_sum(np.array(x)).hex() == expected, case["name"]
 
 
 @repeatable
@@ -175,21 +177,25 @@ def test_compiled_and_portable_accumulators_hold_the_same_bits(arrays, intruders
 
 
 @pytest.mark.parametrize("spread", [3, 1000])
-def test_every_length_to_past_two_of_the_longest_blocks(spread):
+def test_every_length_to_past_the_first_that_is_aligned(spread):
     rng = np.random.default_rng(spread)
     x, y = scaled(rng, 4200, 0, spread), scaled(rng, 4200, 0, spread)
     products = values = Fraction(0)
     for n in range(len(x)):
         assert Accumulator().add_products(x[:n], y[:n]).as_fraction() == products, n
         assert Accumulator().add(x[:n]).as_fraction() == values, n
+        assert exact_dot(x[:n], y[:n]) == nearest_double(products), n
+        assert exact_sum(x[:n]) == nearest_double(values), n
         products += Fraction(x[n]) * Fraction(y[n])
         values += Fraction(x[n])
 
 
 @pytest.mark.parametrize("extra", [-1, 0, 1])
-def test_no_element_is_lost_between_slices(extra):
+@pytest.mark.parametrize("dtype", [int, float])
+def test_no_element_is_lost_between_slices(extra, dtype, monkeypatch):
+    monkeypatch.setattr(inputs, "IN_PLACE_TERMS", 2 * inputs.SLICE_TERMS)
     n = 2 * inputs.SLICE_TERMS + extra
-    x = np.arange(1, n + 1)
+    x = np.arange(1, n + 1, dtype=dtype)
     assert exact_sum(x) == n * (n + 1) // 2
     assert Accumulator().add_products(x, x).as_fraction() == n * (n + 1) * (2 * n + 1) // 6
     assert kahan_dot(x, np.full(n, 2.0)) == n * (n + 1)
@@ -270,6 +276,7 @@ TENTHS = np.arange(1, 101) / 10
         TENTHS.astype(">f8"),
         TENTHS.astype(np.longdouble),
         np.frombuffer(b"\0" + TENTHS.tobytes(), offset=1),
+        np.frombuffer(TENTHS.tobytes()),  # read-only
         np.broadcast_to(0.1, 100),
         range(100),
         [True, False, True],
@@ -293,6 +300,7 @@ def test_array_likes_are_accepted(x):
         ([None], r"x\[0\] is a NoneType"),
         ({1.0}, "single set"),
         ([[1.0]], "shape"),
+        (np.ones((2, 2)), "shape"),
         ([[1.0], [1.0, 2.0]], "ragged"),
         (np.array([1], "timedelta64[s]"), "timedelta"),
         (np.ma.array([1.0], mask=True), "masked"),
@@ -311,9 +319,10 @@ def test_what_a_double_cannot_hold_is_refused(x, message):
 
 
 @pytest.mark.parametrize("dot", [exact_dot, kahan_dot])
-def test_unequal_lengths_are_refused(dot):
+@pytest.mark.parametrize("kind", [list, np.array])
+def test_unequal_lengths_are_refused(dot, kind):
     with pytest.raises(ValueError, match="x has 2 elements and y has 1"):
-        dot([1.0, 2.0], [1.0])
+        dot(kind([1.0, 2.0]), kind([1.0]))
 
 
 @pytest.mark.parametrize("dot", [exact_dot, kahan_dot])
@@ -339,7 +348,7 @@ def test_kahan_passes_infinity_on(either_backend):
 
 UNDER_SITE_FLAGS = """
 from labutils.sums import exact_dot, exact_sum, kahan_dot, native
-assert native._library("exact_simd.c") and native._library("dot.c")
+assert native._library(native.EXACT_FILE) and native._library(native.KAHAN_FILE)
 tiny, near_one = float.fromhex("0x1p-1074"), 1 + 2.0**-30
 x = [1.0] * 64 + [2.0**-54] * 2**16
 print(kahan_dot(x, [1.0] * len(x)).hex(), exact_sum([tiny] * 99).hex())

@@ -20,7 +20,7 @@ HOST = platform.machine()
 # Contraction stays on, as it is when lessons time these kernels.
 FLAGS = ("-O2", "-ffp-contract=fast", "-Wall", "-Wextra", "-Werror", *include_flags())
 SANITIZERS = ("-O1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all")
-AVX512 = ("-mavx512f", "-mfma")
+AVX512 = ("-mavx512f", "-mfma", "-DREQUIRE_AVX512")
 
 # name: (flags, the x86-64 CPU features that it needs)
 VARIANTS = {
@@ -32,6 +32,7 @@ VARIANTS = {
     "avx-without-fma": (("-mavx",), ("avx",)),
     "avx2-fma": (("-mavx2", "-mfma"), ("avx2", "fma")),
     "avx512": (AVX512, ("avx512f",)),
+    "avx512-fast-math": ((*AVX512, "-Ofast", "-DSTREAMS_IN_ALL=4"), ("avx512f",)),
 }
 
 

@@ -36,4 +36,10 @@ void accumulator_add_values(uint64_t *words, const double *x, long n);
 double dot_exact(const double *x, const double *y, long n);
 double sum_exact(const double *x, long n);
 
+// exact_streams.c
+void accumulator_stream_products(uint64_t *words, const double *x, const double *y, long n);
+void accumulator_stream_values(uint64_t *words, const double *x, long n);
+double dot_exact_streams(const double *x, const double *y, long n);
+double sum_exact_streams(const double *x, long n);
+
 #endif

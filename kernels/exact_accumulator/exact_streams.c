@@ -2,6 +2,8 @@
 // from the start of a cache line and in as many streams as suit the CPU. The bits are the same.
 #include "exact_simd.c"
 
+const int built_for_avx512 = USES_AVX512;
+
 SPECIALISED Terms terms_from(Terms terms, long start) {
     terms.x += start;
     if (terms.are_products) terms.y += start;

@@ -33,10 +33,11 @@ def dot_kernel(bench: Bench, method: str) -> Function:
     rtol = 0 if is_exact else 1e-12
     if is_exact:
         cases.append((np.ldexp(x, random.integers(-1000, 1000, len(x))), y))
+        cases.append((np.tile(x, 7), np.tile(y, 7)))  # a single block would skip the accumulator
     for first, second in cases:
         # Python's integers are the reference, so that the C is not checked against itself.
         truth = float(Accumulator.from_bytes(portable.tally_products(first, second).to_bytes()))
-        bench.validate(function, [first, second, len(x)], {"return": truth}, rtol)
+        bench.validate(function, [first, second, len(first)], {"return": truth}, rtol)
     return function
 
 

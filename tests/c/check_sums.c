@@ -6,8 +6,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dot.c"
-#include "exact_simd.c"
+#include "exact_streams.c"
+#include "kahan_streams.c"
+
+#if defined(REQUIRE_AVX512) && !USES_AVX512
+#error "the AVX-512 path is not the one that was built"
+#endif
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(#condition, __LINE__))
 
@@ -50,6 +54,13 @@ static void check_against_plain(const double *x, const double *y, long n) {
     accumulator_add_values(fast[1], x, n);
     CHECK(memcmp(plain, fast, sizeof plain) == 0);
 
+    memset(fast, 0, sizeof fast);
+    accumulator_stream_products(fast[0], x, y, n);
+    accumulator_stream_values(fast[1], x, n);
+    CHECK(memcmp(plain, fast, sizeof plain) == 0);
+    CHECK(bits_of(dot_exact_streams(x, y, n)) == bits_of(accumulator_round(plain[0])));
+    CHECK(bits_of(sum_exact_streams(x, n)) == bits_of(accumulator_round(plain[1])));
+
     uint64_t head[ACCUMULATOR_WORDS] = {0}, tail[ACCUMULATOR_WORDS] = {0};
     accumulator_add_products(head, x, y, n / 3);
     accumulator_add_products(tail, x + n / 3, y + n / 3, n - n / 3);
@@ -59,7 +70,7 @@ static void check_against_plain(const double *x, const double *y, long n) {
     CHECK(bits_of(sum_exact(x, n)) == bits_of(accumulator_round(plain[1])));
 
     for (int w = 0; w < ACCUMULATOR_WORDS; w++) digest = digest * 31 + plain[0][w];
-    digest = digest * 31 + bits_of(dot_exact_plain(x, y, n));
+    digest = digest * 31 + bits_of(accumulator_round(plain[0]));
 }
 
 enum { SIMILAR, ANY_SIZE, JUMPS, SPARSE, OUTLIER, SUBNORMAL_FACTOR, SPECIAL, PATTERNS };
@@ -92,10 +103,10 @@ static void check_pattern(int pattern, long n) {
 static void check_lengths(void) {
     for (int pattern = 0; pattern < PATTERNS; pattern++) {
         for (long n = 0; n <= 72; n++) check_pattern(pattern, n);
-        for (long edge = 512; edge <= 4096; edge *= 2)
+        for (long edge = 128; edge <= 8192; edge *= 2)
             for (long n = edge - 1; n <= edge + 17; n += n % 8 == 1 ? 6 : 1)
                 check_pattern(pattern, n);
-        check_pattern(pattern, 3 * MAX_BINNED_TERMS + 5);
+        check_pattern(pattern, LEAST_STREAMED_TERMS + 13);  // and so several full sets of bins
     }
 }
 
@@ -103,7 +114,7 @@ static void check_lengths(void) {
 // must accept exactly those inside it: a front end that always refused would be right, but slow.
 static void check_window(int top, int are_products) {
     double *x = doubles(BLOCK_TERMS), *y = doubles(BLOCK_TERMS);
-    Terms terms = {x, y, are_products};
+    Terms terms = {.x = x, .y = y, .are_products = are_products, .streams = 1};
     for (int exponent = top - WINDOW_BITS - 2; exponent <= top + 1; exponent++)
         for (int variant = 0; variant < 3; variant++) {
             snprintf(context, sizeof context, "2^%d under 2^%d", exponent, top);
@@ -119,6 +130,64 @@ static void check_window(int top, int are_products) {
             plain[0] &= ~(uint64_t)ALL_FLAGS;
             CHECK(memcmp(folded, plain, sizeof plain) == 0);
         }
+    free(x), free(y);
+}
+
+#if USES_AVX512
+// The flag must let the whole window through, refuse a single lost bit, and stay the caller's own.
+static void check_flag(int top, int are_products) {
+    enum { N = 75 };
+    double x[N], y[N];
+    Terms terms = {.x = x, .y = y, .are_products = are_products, .streams = 1};
+    for (int exponent = top - WINDOW_BITS - 2; exponent < top; exponent++)
+        for (int place = 0; place < N; place++) {
+            snprintf(context, sizeof context, "flag, 2^%d under 2^%d at %d", exponent, top, place);
+            uint64_t folded[ACCUMULATOR_WORDS] = {0}, plain[ACCUMULATOR_WORDS] = {0};
+            for (int i = 0; i < N; i++) x[i] = all_ones(top - 1), y[i] = all_ones(-1);
+            x[place] = all_ones(exponent);
+            int inside = exponent >= top - WINDOW_BITS;
+            unsigned mode = STANDARD_MODE | (place % 2 ? _MM_EXCEPT_INEXACT : 0);
+            _mm_setcsr(mode);
+            CHECK(add_flagged(folded, terms, 0, N, top) == inside);
+            CHECK(_mm_getcsr() == mode);
+            if (inside) add_plainly(plain, terms, 0, N);
+            plain[0] &= ~(uint64_t)ALL_FLAGS;
+            CHECK(memcmp(folded, plain, sizeof plain) == 0);
+            double rounded;
+            if (top == 0 && exponent >= -20) CHECK(round_one_block(&rounded, terms, N));
+        }
+}
+#endif
+
+// Terms that grow after the sample, until a fold leaves its binade with no bit lost.
+static void check_growing_terms(void) {
+    double x[64], y[64];
+    for (int exponent = 0; exponent < 70; exponent++)
+        for (int sign = -1; sign <= 1; sign += 2) {
+            snprintf(context, sizeof context, "growth to %d * 2^%d", sign, exponent);
+            for (int i = 0; i < 64; i++) x[i] = y[i] = 1;
+            x[40] = sign * double_of(power_of_two_bits(exponent));
+            check_against_plain(x, y, 64);
+            x[56] = -x[40];  // and comes back
+            check_against_plain(x, y, 64);
+        }
+}
+
+// One stream of nothing but -0.0 must not settle the sign, and any stream may hold the odd term.
+static void check_each_stream(void) {
+    long n = LEAST_STREAMED_TERMS + 8;
+    double *x = doubles(n), *y = doubles(n);
+    for (int sixth = 0; sixth <= 6; sixth++) {
+        snprintf(context, sizeof context, "one term in sixth %d", sixth);
+        for (long i = 0; i < n; i++) x[i] = double_of(SIGN_BIT), y[i] = 1;
+        if (sixth < 6) x[sixth * n / 6 + 999] = double_of(0);
+        CHECK(bits_of(sum_exact_streams(x, n)) == (sixth < 6 ? 0 : SIGN_BIT));
+        for (long i = 0; i < n; i++) x[i] = i % 2 ? 1 : -1;
+        x[sixth * (n - 2) / 12 * 2] = x[sixth * (n - 2) / 12 * 2 + 1] = 0x1p-300;
+        CHECK(dot_exact_streams(x, y, n) == 0x1p-299 && sum_exact_streams(x, n) == 0x1p-299);
+    }
+    for (long i = 0; i < n; i++) x[i] = i + 1, y[i] = 2;
+    CHECK(dot_kahan_streams(x, y, n) == n * (n + 1));
     free(x), free(y);
 }
 
@@ -178,12 +247,13 @@ static void check_foreign_modes(void) {
 typedef double Dot(const double *, const double *, long);
 
 static void check_floating_dots(void) {
-    Dot *dots[] = {dot_naive, dot_simd, dot_pairwise, dot_kahan, dot_kahan_simd, dot2, dot2_simd};
+    Dot *dots[] = {dot_naive, dot_simd, dot_pairwise, dot_kahan,
+                   dot_kahan_simd, dot_kahan_streams, dot2, dot2_simd};
     for (long n = 0; n <= 140; n++) {
         snprintf(context, sizeof context, "whole numbers, length %ld", n);
         double *x = doubles(n), *y = doubles(n);
         for (long i = 0; i < n; i++) x[i] = random_between(1, 999), y[i] = random_between(1, 999);
-        for (int d = 0; d < 7; d++) CHECK(dots[d](x, y, n) == dot_exact_plain(x, y, n));
+        for (int d = 0; d < 8; d++) CHECK(dots[d](x, y, n) == dot_exact_plain(x, y, n));
         free(x), free(y);
     }
 #ifndef __FAST_MATH__  // which is meant to erase the compensation
@@ -193,7 +263,7 @@ static void check_floating_dots(void) {
     for (int i = 0; i < N; i++) x[i] = i < 64 ? 1 : 0x1p-54, y[i] = 1;
     double exact = dot_exact_plain(x, y, N), last_bit = 0x1p-46;
     CHECK(exact - dot_naive(x, y, N) > 10 * last_bit);
-    for (int d = 3; d < 7; d++) CHECK(__builtin_fabs(dots[d](x, y, N) - exact) <= last_bit);
+    for (int d = 3; d < 8; d++) CHECK(__builtin_fabs(dots[d](x, y, N) - exact) <= last_bit);
 
     snprintf(context, sizeof context, "products that cancel but for their low halves");
     for (int i = 0; i < N; i++) {
@@ -207,13 +277,19 @@ static void check_floating_dots(void) {
 int main(void) {
     check_lengths();
     check_false_zeros();
+    check_growing_terms();
+    check_each_stream();
     check_fullest_bin();
     check_foreign_modes();
     check_floating_dots();
     const int tops[] = {LOWEST_TOP, 0, HIGHEST_TOP};
     for (int t = 0; t < 3; t++)
-        for (int are_products = 0; are_products <= HARDWARE_FMA; are_products++)
+        for (int are_products = 0; are_products <= HARDWARE_FMA; are_products++) {
             check_window(tops[t], are_products);
+#if USES_AVX512
+            check_flag(tops[t], are_products);
+#endif
+        }
     printf("%016" PRIx64 "\n", digest);
     return 0;
 }
