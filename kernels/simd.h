@@ -41,7 +41,9 @@ static inline double sum_lanes(vec value) {
 
 // a * b + c with a single rounding, whatever -ffp-contract says.
 static inline vec fma_lanes(vec a, vec b, vec c) {
-#if VECTOR_BYTES == 64 && defined(__AVX512F__)
+#if defined(__clang__) && __clang_major__ >= 17  // which goes on to drop the x86 names below
+    return __builtin_elementwise_fma(a, b, c);
+#elif VECTOR_BYTES == 64 && defined(__AVX512F__)
     return __builtin_ia32_vfmaddpd512_mask(a, b, c, 0xff, 4);  // all lanes, current rounding mode
 #elif VECTOR_BYTES == 32 && defined(__FMA__)
     return __builtin_ia32_vfmaddpd256(a, b, c);

@@ -66,7 +66,7 @@ def test_one_block_may_cancel_to_any_depth():
 @pytest.mark.parametrize("n", [2047, 2048, 8191, 8192])
 def test_one_block_may_overflow(n):
     for exponent in range(1005, 1016):
-        x = np.r_[[2.0**1008] * 16, [2.0**exponent] * (n - 16)]
+        x = np.r_[[2.0**1010] * 16, [2.0**exponent] * (n - 16)]
         expected = nearest_double(16 * Fraction(x[0]) + (n - 16) * Fraction(x[-1]))
         assert exact_sum(x) == exact_dot(x, np.ones(n)) == expected
 
@@ -103,6 +103,15 @@ def test_a_refused_block_in_any_stream_loses_no_bit(either_number_of_streams):
     pair = np.r_[x, -x[::-1], 5e-324]
     assert exact_sum(x) == math.fsum(x.tolist())
     assert exact_dot(pair, np.r_[x, x[::-1], 3]) == 3 * exact_sum(pair) == 1.5e-323
+
+
+def test_kahan_does_not_depend_on_where_the_arrays_lie():
+    rng = np.random.default_rng(0)
+    x, y = rng.standard_normal((2, 5000))
+    x, y = np.r_[x, -x], np.r_[y, y]  # the true sum is zero, so only roundings are left
+    padding = np.zeros(8)
+    moved = ([np.r_[padding[:shift], array][shift:] for array in (x, y)] for shift in range(8))
+    assert len({kahan_dot(*arrays) for arrays in moved}) == 1
 
 
 def test_nothing_is_read_past_the_end():

@@ -23,7 +23,8 @@ typedef struct {
 static inline bits_vec scale_lanes(bits_vec bits) {
     bits_vec exponent = bits & INFINITY_BITS;
 #if USES_AVX512
-    return (bits_vec)_mm512_max_epu64((__m512i)exponent, _mm512_set1_epi64(HIDDEN_BIT)) - HIDDEN_BIT;
+    __m512i at_least_one = _mm512_max_epu64((__m512i)exponent, _mm512_set1_epi64(HIDDEN_BIT));
+    return (bits_vec)at_least_one - HIDDEN_BIT;
 #else
     return exponent - ((exponent + INFINITY_BITS) >> 63 << 52);  // only 0 carries nothing
 #endif

@@ -25,9 +25,10 @@ typedef struct {
 // a - b on a multiplier. Zen has two of them, which would idle while its two adders queue.
 static inline vec minus_by_fma(vec a, vec b, vec one) { return _mm512_fnmadd_pd(b, one, a); }
 
-// The two calls of `deposit` in add_folded, with half of the work on each kind of unit. Nothing need
-// be opaque: if -ffast-math rearranges the exact operations, the flag still tells on them.
-SPECIALISED void deposit_quietly(Folds *products, Folds *errors, Terms terms, vec x, vec y, vec one) {
+// The two calls of `deposit` in add_folded, with half of the work on each kind of unit. Nothing
+// need be opaque: if -ffast-math rearranges the exact operations, the flag still tells on them.
+SPECIALISED void deposit_quietly(Folds *products, Folds *errors, Terms terms, vec x, vec y,
+                                 vec one) {
     vec product = terms.are_products ? (vec)_mm512_mul_round_pd(x, y, QUIETLY) : x;
     vec high = _mm512_add_round_pd(products->high, product, QUIETLY);
     products->low += minus_by_fma(product, high - products->high, one);
@@ -50,7 +51,8 @@ static inline int64_t count_both(vec first, vec second, int exponent, bits_vec *
     __asm__ volatile("" : "+v"(first), "+v"(second) : : "memory");
     uint64_t bias = bias_bits(exponent);
     *changed |= ((bits_vec)first ^ bias) | ((bits_vec)second ^ bias);
-    return _mm512_reduce_add_epi64((__m512i)((bits_vec)first + (bits_vec)second - 2 * bias));
+    bits_vec mantissas = (bits_vec)first % HIDDEN_BIT + (bits_vec)second % HIDDEN_BIT;
+    return _mm512_reduce_add_epi64((__m512i)mantissas) - 2 * LANES * (int64_t)(bias % HIDDEN_BIT);
 }
 
 static inline __int128 count_sets(const Folds sets[FOLD_SETS], int top, bits_vec *changed) {
@@ -75,8 +77,7 @@ SPECIALISED int sum_flagged(BlockSum *sum, Terms terms, long start, long end, in
             int set = offset / LANES % FOLD_SETS;
             long at = offset / STREAM_STEP * terms.stream_length + i + offset % STREAM_STEP;
             prefetch_terms(terms, at);
-            vec x = load_in_order(terms.x + at);
-            vec y = terms.are_products ? load_in_order(terms.y + at) : one;
+            vec x = load(terms.x + at), y = y_lanes(terms, at);
             deposit_quietly(&products[set], &errors[set], terms, x, y, one);
         }
     for (; i < end; i += LANES)

@@ -7,7 +7,7 @@
 static inline long smaller(long a, long b) { return a < b ? a : b; }
 
 // Adds n terms of each stream. It tries the folds on each block, and hands what they refuse to the
-// bins. Several streams must be whole cache lines long.
+// bins. Several streams must be whole cache lines long, and follow each other with no gap.
 SPECIALISED void add_terms(uint64_t *words, Terms terms, long n) {
     // The fast paths ignore the sign of zero. The first term that is not -0.0 settles it.
     for (long i = 0; i < terms.streams * n && !(words[0] & SAW_OTHER_THAN_MINUS_ZERO); i++)
@@ -27,8 +27,8 @@ SPECIALISED void add_terms(uint64_t *words, Terms terms, long n) {
             binned_terms = block_terms;
         } else {
             end = smaller(i + binned_terms, n);
-            for (long s = 0; s < terms.streams; s++)
-                add_binned(words, terms, i + s * terms.stream_length, end + s * terms.stream_length);
+            for (long s = 0, shift = 0; s < terms.streams; s++, shift += terms.stream_length)
+                add_binned(words, terms, shift + i, shift + end);
             // Data that keeps failing is tried less and less often.
             binned_terms = smaller(2 * binned_terms, MAX_BINNED_TERMS);
             top = NO_WINDOW;

@@ -4,6 +4,13 @@
 
 const int built_for_avx512 = USES_AVX512;
 
+enum { LEAST_ALIGNED_TERMS = 1 << 12 };  // fewer do not repay the terms that are taken singly
+
+// How many of n terms to take singly, so that no vector of the rest of x straddles two lines.
+static inline long terms_before_line(const double *x, long n) {
+    return n < LEAST_ALIGNED_TERMS ? 0 : -((uintptr_t)x / sizeof *x) % LINE_DOUBLES;
+}
+
 SPECIALISED Terms terms_from(Terms terms, long start) {
     terms.x += start;
     if (terms.are_products) terms.y += start;

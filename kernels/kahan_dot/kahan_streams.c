@@ -10,10 +10,6 @@ typedef struct {
     double total, correction;
 } Compensated;
 
-static inline void add_singly(Compensated *result, const double *x, const double *y, long n) {
-    for (long i = 0; i < n; i++) result->correction += two_sum(&result->total, x[i] * y[i]);
-}
-
 // Adds streams * length products, from `streams` places in turn. The length is whole steps.
 SPECIALISED void add_compensated(Compensated *result, const double *x, const double *y,
                                  long length, int streams) {
@@ -25,8 +21,7 @@ SPECIALISED void add_compensated(Compensated *result, const double *x, const dou
             for (int c = 0; c < CHAINS; c++) {
                 long at = s * length + i + c * LANES;
                 if (c * LANES % LINE_DOUBLES == 0) prefetch_stream(x + at), prefetch_stream(y + at);
-                vec a = load_in_order(x + at), b = load_in_order(y + at);
-                vec term = a * b - excess[c], next = sum[c] + term;
+                vec term = load(x + at) * load(y + at) - excess[c], next = sum[c] + term;
                 excess[c] = (next - sum[c]) - term;
                 sum[c] = next;
             }
@@ -37,16 +32,14 @@ SPECIALISED void add_compensated(Compensated *result, const double *x, const dou
         result->correction += two_sum(&result->total, joined[lane]);
 }
 
+// It does not skip to the start of a cache line: the address would then change the rounding.
 // Per element: 16 bytes read, 5 flops.
 double dot_kahan_streams(const double *x, const double *y, long n) {
     Compensated result = {0, 0};
-    long i = terms_before_line(x, n), length = stream_length(n - i, DOT_STREAMS);
-    add_singly(&result, x, y, i);
-    if (length) add_compensated(&result, x + i, y + i, length, DOT_STREAMS);
-    i += DOT_STREAMS * length;
+    long length = stream_length(n, DOT_STREAMS), i = DOT_STREAMS * length;
+    if (length) add_compensated(&result, x, y, length, DOT_STREAMS);
     length = (n - i) / STEP * STEP;
     add_compensated(&result, x + i, y + i, length, 1);
-    i += length;
-    add_singly(&result, x + i, y + i, n - i);
+    for (i += length; i < n; i++) result.correction += two_sum(&result.total, x[i] * y[i]);
     return result.total + result.correction;
 }

@@ -29,7 +29,6 @@ enum {
     PAGE_DOUBLES = 512,
     STREAM_STEP = 4 * LINE_DOUBLES,  // a stream's length is a multiple of this
     LEAST_STREAMED_TERMS = 1 << 17,  // fewer may be in a near cache, where one stream does best
-    LEAST_ALIGNED_TERMS = 1 << 12,   // fewer do not repay the terms that are taken singly
 };
 
 _Static_assert(DOT_STREAMS >= 1 && SUM_STREAMS <= 16, "STREAMS_IN_ALL must be from 2 to 16");
@@ -41,15 +40,6 @@ static inline long stream_length(long n, int streams) {
     long stagger = PAGE_DOUBLES / streams / STREAM_STEP * STREAM_STEP;
     return (n / streams - stagger) / PAGE_DOUBLES * PAGE_DOUBLES + stagger;
 }
-
-// How many of n terms to take singly, so that no vector of the rest of x straddles two lines.
-static inline long terms_before_line(const double *x, long n) {
-    return n < LEAST_ALIGNED_TERMS ? 0 : -((uintptr_t)x / sizeof *x) % LINE_DOUBLES;
-}
-
-// Left alone, compilers shuffle the loads of an unrolled loop. The hardware prefetcher does best
-// when it sees the addresses rise.
-SPECIALISED vec load_in_order(const double *from) { return *(const volatile unaligned_vec *)from; }
 
 // The address is formed as an integer because it may lie past the array; a prefetch never faults.
 SPECIALISED void prefetch_stream(const double *now) {

@@ -22,7 +22,7 @@ def is_one_slice(values: object) -> TypeGuard[Doubles]:
     """Whether C can take it whole, as it is. This is quick, for short sums' sake."""
     return (
         type(values) is np.ndarray
-        and values.dtype is _DOUBLE
+        and values.dtype == _DOUBLE
         and values.ndim == 1
         and len(values) <= IN_PLACE_TERMS
         and (flags := values.flags).c_contiguous

@@ -34,7 +34,7 @@ _RETURN_DOUBLES = {
     EXACT_FILE: ("dot_exact_streams", "sum_exact_streams"),
     KAHAN_FILE: ("dot_kahan_streams",),
 }
-_start_of = (ctypes.c_double * 0).from_buffer
+_start_of: Callable[[Any], object] = (ctypes.c_double * 0).from_buffer
 _building = threading.Lock()
 
 
@@ -76,7 +76,7 @@ def kahan_dot(x: Doubles, y: Doubles) -> float:
     return result
 
 
-def _pointer(array: Doubles) -> Any:
+def _pointer(array: Doubles) -> object:
     try:
         return _start_of(array)  # several times as quick as array.ctypes
     except TypeError:  # it is read-only

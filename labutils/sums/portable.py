@@ -12,7 +12,7 @@ from labutils.sums.layout import Tally
 def tally_products(x: Doubles, y: Doubles) -> Tally:
     """The exact sum of x[i] * y[i], with the bits that the C accumulator would hold."""
     scaled_sum, flags = 0, layout.SAW_TERM if len(x) else 0
-    for a, b in zip(x.tolist(), y.tolist(), strict=True):
+    for a, b in zip(map(float, x), map(float, y), strict=True):
         if math.isfinite(a) and math.isfinite(b):
             (top_a, bottom_a), (top_b, bottom_b) = a.as_integer_ratio(), b.as_integer_ratio()
             halvings = (bottom_a * bottom_b).bit_length() - 1
@@ -26,13 +26,13 @@ def tally_products(x: Doubles, y: Doubles) -> Tally:
 
 def tally_values(x: Doubles) -> Tally:
     """The exact sum of x[i]."""
-    return tally_products(x, np.ones_like(x))
+    return tally_products(x, np.broadcast_to(1.0, len(x)))
 
 
 def kahan_dot(x: Doubles, y: Doubles) -> float:
     """The loop of dot_kahan in dot.c."""
     total = excess = 0.0
-    for a, b in zip(x.tolist(), y.tolist(), strict=True):
+    for a, b in zip(map(float, x), map(float, y), strict=True):
         term = a * b - excess
         following = total + term
         excess = (following - total) - term
