@@ -86,7 +86,7 @@ def test_large_working_sets_and_placed_pages_stay():
 def test_a_chain_in_windows_visits_every_line_once(count, window):
     with Bench() as bench:
         slots = bench.array(count * 8, "uint64", 0, "small")
-        bench.call(bench.build("chase.c").link_windows(slots, count, 8, window))
+        bench.call(bench.build("windows.c").link_windows(slots, count, 8, window))
         *path, end = np.array(follow(bench, slots, count)) // 8
     assert sorted(path) == list(range(count)) and end == 0
     if count == 4096:

@@ -34,6 +34,7 @@ def follow(bench: Bench, slots: Buffer, hops: int) -> list[int]:
 def chase_kernels(bench: Bench) -> SimpleNamespace:
     """chase.c, after checking that its chains visit every slot and that the chase follows them."""
     kernels = bench.build("chase.c")
+    kernels.link_windows = bench.build("windows.c").link_windows
     count, gap, hops = 101, 8, 37
     slots = bench.array(count * gap, "uint64", 0, "small")
     cursor = bench.array(1, "uint64", 0, "small")

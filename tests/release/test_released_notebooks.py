@@ -11,6 +11,8 @@ from conftest import REPOSITORY
 from labutils.teaching.lesson_runs import run_lesson
 
 RELEASE = "97f5868"
+# The release held these against a bound that lies within the spread of its own timings.
+WITHIN_THE_NOISE = ("09-himeno", "10-himeno")
 
 pytestmark = pytest.mark.release
 
@@ -42,6 +44,6 @@ def test_a_released_notebook_runs(release, number, place):
     then = {item["id"]: item["outcome"] for item in recorded if item["id"].startswith(number)}
     now = {item["id"]: item["outcome"] for item in run.kept["findings"]}
     if place == "its own recording":
-        assert now == then
+        assert now == then | {name: "inconclusive" for name in WITHIN_THE_NOISE if name in then}
     elif len(os.sched_getaffinity(0)) > 1:  # on one core, two findings have the same id
         assert set(now) == set(then)
