@@ -34,6 +34,7 @@ def machine(monkeypatch):
     monkeypatch.setattr(Surroundings, "complaint", lambda *_: "")
     monkeypatch.setattr(Bench, "may_be_cached", lambda *_: False)
     monkeypatch.setitem(budget._DURATIONS, "quick", (0, 0, 0.2))
+    monkeypatch.setattr(follow_ups, "_ended_s", [])
     return state
 
 
@@ -58,6 +59,19 @@ def test_a_clear_table_starts_no_measurement(machine):
     table = stores()
     table.loc[table["stores"] == "streaming", "gb_per_s"] *= 10
     assert triad.write_allocate(table).outcome == SHOWS and not machine["again"]
+
+
+def test_a_clear_table_from_a_shared_core_is_followed_up_all_the_same(machine):
+    table = stores()
+    table.loc[table["stores"] == "streaming", "gb_per_s"] *= 2
+    assert triad.write_allocate(table).outcome == SHOWS and not machine["again"]
+    triad.write_allocate(table.assign(blocks=table["blocks"].str.replace("alone", "shared")))
+    assert machine["again"]
+
+
+def test_a_lesson_cannot_spend_its_minute_on_them(machine):
+    outcomes = [triad.write_allocate(stores()).outcome for _ in range(7)]
+    assert outcomes == [SHOWS] * 6 + [INCONCLUSIVE]
 
 
 def test_a_disturbed_follow_up_settles_nothing(machine):

@@ -2,6 +2,7 @@
 
 import math
 import random
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from labutils.course.findings import ABSENT, INCONCLUSIVE, SHOWS
 from labutils.course.ratios import Ratio
 from labutils.machine import detect
 from labutils.measure.budget import budget_for
+from labutils.measure.sharing import Sharing, remembered
 from labutils.measure.sweep import Point, Question, Sweep
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.models.estimates import Blocks, Estimate
@@ -29,6 +31,7 @@ class Machine:
         self.factors, self.jitter, self.luck, self.weather = factors, jitter, luck, weather
         self.random, self.now_s, self.order = np.random.default_rng(seed), 0.0, []
         random.seed(seed)
+        self.sharing = Sharing()
         self.renew(())
 
     def renew(self, points):
@@ -44,6 +47,7 @@ class Machine:
     def rows(self, bound=None, interleave=True, others_wait=False):
         question = Question([-1, 1], [bound], 2.0) if bound else None
         sweep = Sweep(self.sample, CLASS, QUIET, renew=self.renew, question=question)
+        sweep.sharing = self.sharing
         sweep.clock, sweep.others_wait = lambda: self.now_s, lambda: others_wait
         return sweep.rows([Point({"n": n}, []) for n in range(len(self.factors))], interleave)[0]
 
@@ -145,6 +149,34 @@ def test_four_per_cent_is_found_while_the_machine_swings_twofold():
     found = [Machine([1, 1.04], seed, 0.03, 0, swinging).interval() for seed in range(40)]
     assert sum(low > 1 for _, low, _ in found) >= 36
     assert sum(low <= 1.04 <= high for _, low, high in found) >= 35
+
+
+class WithCompany(Machine):
+    """For a share of each 0.4 s a stranger is on the core, which slows only the second point."""
+
+    def __init__(self, share):
+        super().__init__([1, 1], jitter=0.01)
+        self.share = share
+
+    def sample(self, point, warm_ups, calls):
+        has_company = self.now_s % 0.4 < 0.4 * self.share
+        self.factors = [0.2, 0.3 if has_company else 0.2]
+        return replace(super().sample(point, warm_ups, calls), crowding=600 if has_company else 400)
+
+
+def test_samples_that_shared_their_core_are_left_out():
+    first, second = map(Estimate.of, WithCompany(0.7).rows(1.0))
+    _, low, high = (second / first).interval()
+    assert 0.98 < low < high < 1.02 and not second.is_shared
+    assert second.value == pytest.approx(0.2 * CALL_S, rel=0.02)
+
+
+def test_company_throughout_is_known_from_an_earlier_sweep(tmp_path):
+    lab.use(cache_dir=tmp_path / "cache")
+    for share, is_shared in ((1, False), (0, False), (1, True)):
+        machine = WithCompany(share)
+        with remembered(detect(), detect().allowed_cpus[0]) as machine.sharing:
+            assert Estimate.of(machine.rows()[1]).is_shared == is_shared
 
 
 def test_sampling_ends_when_the_question_is_settled_or_the_time_is_up():

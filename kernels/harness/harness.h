@@ -6,6 +6,7 @@
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { MAX_WORDS = 67, MAX_THREADS = 2048 };
 enum pages { SMALL_PAGES, HUGE_PAGES, EXACT_BLOCK };
@@ -17,10 +18,12 @@ struct job {
     caller call;
     uint64_t values[MAX_WORDS];
     int background; /* repeats until the other threads have finished */
-    long calls, start_ns, end_ns, cpu_ns;
+    long calls, start_ns, end_ns, cpu_ns, crowding;
 };
 
 char *map_buffer(size_t bytes, size_t alignment, enum pages pages);
+long now_ns(clockid_t clock);
+long crowding(void);
 int pin_member(int thread, int cpu);
 struct job *job_of(int thread);
 void run_team(long warm_ups, long repeats);

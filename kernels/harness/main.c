@@ -9,7 +9,8 @@
  *   put ADDRESS BYTES, then the bytes
  *   get ADDRESS BYTES                   -> the bytes, after the answer
  *   job THREAD CALLER BACKGROUND WORDS    (no answer)
- *   run WARM_UPS REPEATS                -> thread, calls, start, end, CPU time, result; per job
+ *   run WARM_UPS REPEATS                -> per job: thread, calls, start, end, CPU time, result,
+ *                                          crowding
  *
  * Commands have their own two pipes, so that a kernel may print what it likes. */
 #include "harness.h"
@@ -74,8 +75,8 @@ static void run_jobs(void)
     fputs("ok", answers);
     for (int t = 0; (job = job_of(t)); t++) {
         if (job->call)
-            fprintf(answers, " %d %ld %ld %ld %ld %lu", t, job->calls, job->start_ns, job->end_ns,
-                    job->cpu_ns, job->values[0]);
+            fprintf(answers, " %d %ld %ld %ld %ld %lu %ld", t, job->calls, job->start_ns,
+                    job->end_ns, job->cpu_ns, job->values[0], job->crowding);
         job->call = NULL;
     }
     fputs("\n", answers);

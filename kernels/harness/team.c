@@ -4,7 +4,6 @@
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
-#include <time.h>
 
 /* Aligned so that no two threads' results share a cache line. */
 static struct member {
@@ -18,7 +17,7 @@ static long warm_up_calls, timed_calls;
 static sem_t finished;
 static _Alignas(256) _Atomic int arrived, warmed, working;
 
-static long now_ns(clockid_t clock)
+long now_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -42,6 +41,7 @@ static void work(struct job *job)
     meet(&arrived);
     for (long i = 0; i < (job->background ? 0 : warm_up_calls); i++)
         call(job->values);
+    long crowding_before = crowding();
     meet(&warmed);
     long cpu_before_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     job->start_ns = now_ns(CLOCK_MONOTONIC);
@@ -56,6 +56,8 @@ static void work(struct job *job)
     job->calls = calls;
     if (!job->background)
         working--;
+    long crowding_after = crowding();
+    job->crowding = crowding_before > crowding_after ? crowding_before : crowding_after;
 }
 
 static void *serve(void *argument)

@@ -3,15 +3,20 @@
 import contextlib
 import functools
 import math
+import time
 from collections.abc import Iterator
 
 from labutils.models.estimates import Blocks, Estimate, Interval
 from labutils.places import running
+from labutils.store.results import is_recorded
 from labutils.store.tables import spoils_a_ratio
 
 _MOST_A_FINDING = 2
+_MOST_A_MINUTE = 6  # so that Run All stays within one
+_SHARING_MOVES = 1.5  # how far another thread on the core may move a ratio, as a rule
 _TIMED_AGAIN = "The table left a ratio too near to call, so its rows were timed again. That gave"
 _ANOTHER = "A second one came to"
+_ended_s: list[float] = []
 _notes: list[list[str]] = []
 
 
@@ -28,16 +33,21 @@ def allowed() -> Iterator[list[str]]:
 def newer_rows(estimate: Estimate, *bounds: float, picked_from: int = 1) -> dict[str, Blocks]:
     """For `Estimate.from_rows`. Empty if the interval clears the bounds, or nothing can be done."""
     found, sweeps = estimate.interval(picked_from), {row.sweep for row in estimate.powers}
+    if estimate.is_shared:
+        found = Interval(found.value, found.low / _SHARING_MOVES, found.high * _SHARING_MOVES)
     is_open = any(found.reaches(bound) is None for bound in bounds)
     if not (is_open and len(sweeps) == 1 and _notes and len(_notes[-1]) < _MOST_A_FINDING):
+        return {}
+    if sum(time.monotonic() - ended_s < 60 for ended_s in _ended_s) >= _MOST_A_MINUTE:
         return {}
     scale = math.prod(row.seconds**power for row, power in estimate.powers.items()) / estimate.value
     powers = tuple(sorted((row.point, _rounded(power)) for row, power in estimate.powers.items()))
     rows = _measured(sweeps.pop(), powers, tuple(_rounded(bound * scale) for bound in bounds))
     if rows:
-        value, low, high = estimate.from_rows(rows).interval()
+        value, low, high = (newer := estimate.from_rows(rows)).interval()
+        company = ", with another thread on the core" if newer.is_shared else ""
         _notes[-1].append(
-            f"{_ANOTHER if _notes[-1] else _TIMED_AGAIN} {value:.3f} (95% interval {low:.3f} to {high:.3f})."
+            f"{_ANOTHER if _notes[-1] else _TIMED_AGAIN} {value:.3f} (95% interval {low:.3f} to {high:.3f}){company}."
         )
     return rows
 
@@ -53,6 +63,8 @@ def _measured(
     sweep: str, powers: tuple[tuple[str, float], ...], bounds: tuple[float, ...]
 ) -> dict[str, Blocks]:
     table = running.follow_up(sweep, dict(powers), list(bounds))
+    if table is not None and not is_recorded(table):
+        _ended_s.append(time.monotonic())
     if table is None or table.empty or any(map(spoils_a_ratio, table.to_dict("records"))):
         return {}
     return {row.point: row for row in map(Blocks.read, table["blocks"])}

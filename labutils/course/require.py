@@ -5,7 +5,7 @@ import pandas as pd
 from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, TRY_AGAIN, Undecided
 from labutils.course.ratios import Row, disturbance
 from labutils.measure.budget import may_be_cached
-from labutils.store.tables import DISTURBED, provenance
+from labutils.store.tables import provenance, spoils_a_ratio
 from labutils.units import format_size
 
 
@@ -16,7 +16,7 @@ def quiet(*rows: Row) -> None:
 
 def mostly_quiet(curve: pd.DataFrame) -> None:
     """Enough of a curve to see its shape."""
-    if (curve["verdict"] == DISTURBED).mean() > 0.25:
+    if curve.apply(spoils_a_ratio, axis="columns").mean() > 0.25:
         raise Undecided(INCONCLUSIVE, f"Too many points were disturbed. {TRY_AGAIN}")
 
 

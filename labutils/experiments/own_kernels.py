@@ -137,7 +137,9 @@ class _Sweep:
         asked = None
         if question is not None:
             self._spare_warm_ups(points)
-            asked = Question([-1, 1], [question], max(_QUESTION_S - self._bench.elapsed_s(), _QUESTION_S / 2))
+            asked = Question(
+                [-1, 1], [question], max(_QUESTION_S - self._bench.elapsed_s(), _QUESTION_S / 2)
+            )
         return pd.DataFrame(self._bench.rows(points, question=asked))
 
     def _spare_warm_ups(self, points: list[Point]) -> None:

@@ -5,6 +5,7 @@ import functools
 import os
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,18 +15,20 @@ from labutils.errors import InputError
 from labutils.measure import budget
 from labutils.measure.pages import Pages
 from labutils.measure.parameters import listed, only
+from labutils.measure.sharing import remembered
 from labutils.measure.steps import Steps
 from labutils.measure.sweep import Point, Question, Sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
-from labutils.models.estimates import RISK, student_t
+from labutils.models.estimates import RISK, Blocks, student_t
 from labutils.native import compiler
 from labutils.native.calls import Buffer, Function
 from labutils.store.digests import digest
 from labutils.units import KIB, format_size, parse_size
 
 MAX_POINTS = 2000
+_SHARED_NOTE = "Another thread often shared the core. Samples taken without it count first."
 _QUEUE_S = 0.5  # a longer wait for our turns means that others are measuring too
 
 
@@ -163,7 +166,13 @@ class Bench(Workspace):
         sweep = Sweep(self.sample, self.budget, surroundings, advance, self._renew, question)
         sweep.clock = self.elapsed_s
         sweep.others_wait = lambda: self.turns.waited_s > _QUEUE_S
-        rows, drift = sweep.rows(points, interleave)
+        with remembered(self.machine, self.cpus[0]) as sweep.sharing:
+            rows, drift = sweep.rows(points, interleave)
+        if (
+            any(Blocks.read(row["blocks"]).is_shared for row in rows)
+            and _SHARED_NOTE not in self.notes
+        ):
+            self.notes.append(_SHARED_NOTE)
         self._drifts.append(drift)
         return rows
 
@@ -179,8 +188,18 @@ class Bench(Workspace):
             goes_on = last and last.walk and last.walk.traffic == walk.traffic
             warm_ups = 0 if goes_on else walk.run_in
         self._last = (point, self.turns.turns_taken)
-        if callable(point.timed):
-            return self._sample_python(point, warm_ups, calls)
+        if not callable(point.timed):
+            return replace(self._sample_c(point, warm_ups, calls), crowding=self.crowding)
+        before = self._crowding_now()
+        taken = self._sample_python(point, warm_ups, calls)
+        return replace(taken, crowding=max(before, self._crowding_now()))
+
+    def _crowding_now(self) -> int:
+        self.run([self.restoring.do_nothing()], (), 0, 1)
+        return self.crowding
+
+    def _sample_c(self, point: Point, warm_ups: int, calls: int) -> Sample:
+        walk = point.walk
         self._timed.update(call.function for call in point.calls)
         if point.before:
             return self._sample_singly(point, warm_ups, calls)

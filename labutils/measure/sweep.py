@@ -5,7 +5,7 @@ import random
 import secrets
 import time
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -13,8 +13,9 @@ import numpy as np
 
 from labutils.measure.budget import Budget
 from labutils.measure.points import Point as Point  # its released address
+from labutils.measure.sharing import Sharing
 from labutils.measure.verdict import Sample, Surroundings, summarise, typical_seconds
-from labutils.models.estimates import RISK, Blocks, Estimate, blend
+from labutils.models.estimates import RISK, TRIMMED, Blocks, Estimate, blend
 from labutils.store.tables import DISTURBED, spoils_a_ratio
 
 # Looking again and again would find something in the end, so the looks share the risk. One after
@@ -23,6 +24,7 @@ _LOOKS = (8, 16, 32, 64, 128, 256)
 _LOOK_RISK = 0.001
 _LAST_RISK = RISK - len(_LOOKS) * _LOOK_RISK
 _MOST_BLOCKS = 16
+_LEAST_STINTS_ALONE = 6  # for the others to be left out
 _NARROW = 1.01  # from end to end of an interval that would settle any question
 _LONG_CALL_S = 0.04  # a call this long warms its own caches
 _SHORT_CALL_S = 0.002
@@ -51,6 +53,7 @@ class Sweep:
     question: Question | None = None
     clock: Callable[[], float] = time.monotonic
     others_wait: Callable[[], bool] = lambda: False
+    sharing: Sharing = field(default_factory=Sharing)
 
     def rows(self, points: Sequence[Point], interleave: bool = True) -> tuple[list[Row], float]:
         """A row for each point, and how far the first point drifted from stage to stage."""
@@ -107,20 +110,32 @@ class Sweep:
 
     def _rows(self, points: list[Point], ends: list[int], risk: float) -> list[Row]:
         """`ends` counts the rounds up to the end of each stint. A block is one stint or several."""
-        name = secrets.token_hex(4)
-        cuts = [0, *(part[-1] for part in np.array_split(ends, min(len(ends), _MOST_BLOCKS)))]
-        rows = []
-        for point in points:
-            row = point.labels | summarise(point.samples, self.budget.repeats)
-            blocks_s = [typical_seconds(point.samples[slice(*span)]) for span in pairwise(cuts)]
-            shifts = tuple(math.log(block_s / row["seconds"]) for block_s in blocks_s)
-            rows.append(
-                row | {"blocks": str(Blocks(name, point.key, risk, row["seconds"], shifts))}
+        limit = self.sharing.limit([sample for point in points for sample in point.samples])
+        stints = [
+            [point.samples[start:end] for point in points] for start, end in pairwise([0, *ends])
+        ]
+        alone = [[[s for s in taken if s.crowding <= limit] for taken in stint] for stint in stints]
+        kept = [n for n, stint in enumerate(alone) if all(stint)]
+        if len(kept) < _LEAST_STINTS_ALONE:
+            kept = list(range(len(stints)))
+        blocks = np.array_split(kept, min(len(kept), _MOST_BLOCKS))
+        name, rows = secrets.token_hex(4), []
+        for at, point in enumerate(points):
+            row = point.labels | summarise(point.samples, self.budget.repeats, limit)
+            own, any_ = (
+                [[s for n in b for s in of[n][at]] for b in blocks] for of in (alone, stints)
             )
+            blocks_s = [typical_seconds(best or rest) for best, rest in zip(own, any_, strict=True)]
+            shifts = tuple(math.log(block_s / row["seconds"]) for block_s in blocks_s)
+            is_shared = own.count([]) > TRIMMED * len(blocks)
+            text = str(Blocks(name, point.key, risk, row["seconds"], shifts, is_shared))
+            rows.append(row | {"blocks": text})
         return rows
 
     def _settles(self, rows: list[Row]) -> bool:
         times = list(map(Estimate.of, rows))
+        if any(time.is_shared for time in times):
+            return False
         if not self.question:
             ratios = [other / times[0] for other in times[1:]] or times
             return all(

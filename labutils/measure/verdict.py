@@ -1,5 +1,6 @@
 """Judging samples and sweeps from evidence that needs no root."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,7 +28,7 @@ class Sample:
     """One timed stretch. `lost_s` is wall time during which a thread was off its CPU.
 
     `untimed_s` went into putting the input back between the calls. Each call did this `share` of
-    the point's work.
+    the point's work. `crowding` is that of `measure/sharing.py`.
     """
 
     wall_s: float
@@ -36,6 +37,7 @@ class Sample:
     background_calls: int = 0
     untimed_s: float = 0.0
     share: float = 1.0
+    crowding: float = 0.0
 
     @property
     def seconds(self) -> float:
@@ -53,10 +55,15 @@ def typical_seconds(samples: Sequence[Sample]) -> float:
     return geometric_mean(seconds[cut : len(seconds) - cut])
 
 
-def summarise(samples: Sequence[Sample], wanted: int) -> dict[str, Any]:
-    """A point's row: the median of its clean samples, their spread, and a verdict."""
+def summarise(
+    samples: Sequence[Sample], wanted: int, most_crowding: float = math.inf
+) -> dict[str, Any]:
+    """A point's row: the median of its clean samples, their spread, and a verdict.
+
+    Those that had their core to themselves come first, if there are any.
+    """
     clean = [sample for sample in samples if sample.clean]
-    used = clean or samples
+    used = [sample for sample in clean if sample.crowding <= most_crowding] or clean or samples
     seconds = [sample.seconds for sample in used]
     reason = ""
     if 2 * len(clean) < max(wanted, len(samples)):

@@ -50,6 +50,7 @@ class Workspace:
         self.huge_buffers: list[Buffer] = []
         self.mappings: list[tuple[int, int, bool]] = []  # address, bytes, on huge pages
         self.filled: list[Buffer] = []  # each thread's share apart
+        self.crowding = 0  # the most that a thread met in the last run
         self._sanitize = sanitize
         self._cpus: list[int] = []
         self._mapped_bytes = self._array_bytes = 0
@@ -296,7 +297,8 @@ class Workspace:
         numbers = self.child.ask(
             "\n".join(lines), self.time_limit_s, name or calls[0].function.signature.name
         )
-        return {numbers[n]: numbers[n + 1 : n + 6] for n in range(0, len(numbers), 6)}
+        self.crowding = max(numbers[6::7])
+        return {numbers[n]: numbers[n + 1 : n + 6] for n in range(0, len(numbers), 7)}
 
     def take_turn(self) -> None:
         """Wait until our cores are ours, and the memory system too if our arrays leave L2."""

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 RISK = 0.05
-_TRIMMED = 0.2  # of the blocks at each end, so that a burst of other work does not decide
+TRIMMED = 0.2  # of the blocks at each end, so that a burst of other work does not decide
 _UNIT = 1e-4  # of the logarithms in `blocks`
 _A_TIME = re.compile(r"(?<!per_)(?<![a-z])(ns|ms|seconds|cycles)(?![a-z])")
 
@@ -47,6 +47,7 @@ class Blocks(NamedTuple):
 
     `shifts` are the logarithms of each block's time over `seconds`. `point` finds the row again in a
     second run, and `risk` is the share of the 5% that was left when the sweep stopped.
+    `is_shared` says that too many blocks had another thread on the core for trimming to drop them.
     """
 
     sweep: str
@@ -54,15 +55,18 @@ class Blocks(NamedTuple):
     risk: float
     seconds: float
     shifts: tuple[float, ...]
+    is_shared: bool = False
 
     @classmethod
     def read(cls, text: str) -> "Blocks":
-        sweep, point, risk, seconds, *shifts = text.split()
-        return cls(sweep, point, float(risk), float(seconds), tuple(_UNIT * int(s) for s in shifts))
+        sweep, point, core, risk, seconds, *numbers = text.split()
+        shifts = tuple(_UNIT * int(number) for number in numbers)
+        return cls(sweep, point, float(risk), float(seconds), shifts, core == "shared")
 
     def __str__(self) -> str:
         shifts = " ".join(str(round(shift / _UNIT)) for shift in self.shifts)
-        return f"{self.sweep} {self.point} {self.risk:g} {self.seconds:.6g} {shifts}"
+        core = "shared" if self.is_shared else "alone"
+        return f"{self.sweep} {self.point} {core} {self.risk:g} {self.seconds:.6g} {shifts}"
 
 
 @dataclass(frozen=True)
@@ -104,6 +108,10 @@ class Estimate:
             return cls(value, spread=row.get("spread", 0.0))
         spread, powers = json.loads(basis)
         return cls(value, {Blocks.read(text): power for text, power in powers.items()}, spread)
+
+    @property
+    def is_shared(self) -> bool:
+        return any(row.is_shared for row in self.powers)
 
     @property
     def basis(self) -> str:
@@ -173,7 +181,7 @@ def student_t(risk: float, freedom: int) -> float:
 def _trimmed_mean(values: NDArray[np.float64]) -> tuple[float, float, int]:
     """The mean of the middle values, its standard error, and how many they are."""
     count = len(values)
-    cut = int(_TRIMMED * count) if count >= 8 else 0  # a few values have none to spare
+    cut = int(TRIMMED * count) if count >= 8 else 0  # a few values have none to spare
     middle = np.sort(values)[cut : count - cut]
     if (kept := len(middle)) < 2:
         return float(middle.mean()), 0.0, kept

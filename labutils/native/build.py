@@ -20,7 +20,7 @@ from labutils.store.cache_folder import scratch
 from labutils.store.digests import digest
 
 SANITIZER_FLAGS = ("-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer")
-_HARNESS_FILES = ("main.c", "buffers.c", "team.c")
+_HARNESS_FILES = ("main.c", "buffers.c", "team.c", "sharing.c")
 _WARNINGS = ("-Wall", "-Wextra", "-Werror=return-type")
 _C_ONLY = ("-Werror=implicit-function-declaration",)
 _FOR_A_LIBRARY = ("-fPIC", "-fno-semantic-interposition")
