@@ -1,5 +1,7 @@
 """A finding that its table leaves open times its own rows again. The timings here are simulated."""
 
+import time
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -20,7 +22,7 @@ from labutils.places import recorder
 @pytest.fixture
 def machine(monkeypatch):
     """Streaming stores gain 1.1, give or take a lot, until a follow-up finds the true `gain`."""
-    state, random = {"gain": 1.5, "again": [], "lost": 0}, np.random.default_rng(0)
+    state, random = {"gain": 1.5, "again": [], "lost": 0, "now_s": 0}, np.random.default_rng(0)
 
     def sample(bench, point, warm_ups=0, calls=1):
         gain = 1.1 * (1.2, 1 / 1.2)[len(point.samples) % 2]
@@ -28,13 +30,15 @@ def machine(monkeypatch):
             state["again"].append(point.labels)
             gain = state["gain"] * random.lognormal(0, 0.001)
         wall_s = calls * 0.01 / (gain if point.labels.get("stores") == "streaming" else 1)
+        state["now_s"] += wall_s
         return Sample(wall_s, wall_s * state["lost"] * isinstance(bench, FollowUp), calls)
 
     monkeypatch.setattr(Bench, "sample", sample)
+    monkeypatch.setattr(Bench, "elapsed_s", lambda bench: state["now_s"])
     monkeypatch.setattr(Surroundings, "complaint", lambda *_: "")
     monkeypatch.setattr(Bench, "may_be_cached", lambda *_: False)
     monkeypatch.setitem(budget._DURATIONS, "quick", (0, 0, 0.2))
-    monkeypatch.setattr(follow_ups, "_ended_s", [])
+    monkeypatch.setattr(follow_ups, "_spent", [])
     return state
 
 
@@ -70,8 +74,9 @@ def test_a_clear_table_from_a_shared_core_is_followed_up_all_the_same(machine):
 
 
 def test_a_lesson_cannot_spend_its_minute_on_them(machine):
-    outcomes = [triad.write_allocate(stores()).outcome for _ in range(7)]
-    assert outcomes == [SHOWS] * 6 + [INCONCLUSIVE]
+    for ago_s, outcome in ((600, SHOWS), (0, INCONCLUSIVE)):
+        follow_ups._spent.append((time.monotonic() - ago_s, 30))
+        assert triad.write_allocate(stores()).outcome == outcome
 
 
 def test_a_disturbed_follow_up_settles_nothing(machine):

@@ -165,7 +165,9 @@ class WithCompany(Machine):
 
 
 def test_samples_that_shared_their_core_are_left_out():
-    first, second = map(Estimate.of, WithCompany(0.7).rows(1.0))
+    machine = WithCompany(0.7)
+    machine.sharing = Sharing(alone=400)
+    first, second = map(Estimate.of, machine.rows(1.0))
     _, low, high = (second / first).interval()
     assert 0.98 < low < high < 1.02 and not second.is_shared
     assert second.value == pytest.approx(0.2 * CALL_S, rel=0.02)

@@ -12,11 +12,11 @@ from labutils.store.results import is_recorded
 from labutils.store.tables import spoils_a_ratio
 
 _MOST_A_FINDING = 2
-_MOST_A_MINUTE = 6  # so that Run All stays within one
+_MOST_S_A_MINUTE = 22  # none starts after that, so that Run All stays within one
 _SHARING_MOVES = 1.5  # how far another thread on the core may move a ratio, as a rule
 _TIMED_AGAIN = "The table left a ratio too near to call, so its rows were timed again. That gave"
 _ANOTHER = "A second one came to"
-_ended_s: list[float] = []
+_spent: list[tuple[float, float]] = []  # when each ended, and its seconds
 _notes: list[list[str]] = []
 
 
@@ -38,7 +38,7 @@ def newer_rows(estimate: Estimate, *bounds: float, picked_from: int = 1) -> dict
     is_open = any(found.reaches(bound) is None for bound in bounds)
     if not (is_open and len(sweeps) == 1 and _notes and len(_notes[-1]) < _MOST_A_FINDING):
         return {}
-    if sum(time.monotonic() - ended_s < 60 for ended_s in _ended_s) >= _MOST_A_MINUTE:
+    if sum(s for ended_s, s in _spent if time.monotonic() - ended_s < 60) >= _MOST_S_A_MINUTE:
         return {}
     scale = math.prod(row.seconds**power for row, power in estimate.powers.items()) / estimate.value
     powers = tuple(sorted((row.point, _rounded(power)) for row, power in estimate.powers.items()))
@@ -62,9 +62,10 @@ def settled(estimate: Estimate, *bounds: float, picked_from: int = 1) -> Interva
 def _measured(
     sweep: str, powers: tuple[tuple[str, float], ...], bounds: tuple[float, ...]
 ) -> dict[str, Blocks]:
+    began_s = time.monotonic()
     table = running.follow_up(sweep, dict(powers), list(bounds))
     if table is not None and not is_recorded(table):
-        _ended_s.append(time.monotonic())
+        _spent.append((time.monotonic(), time.monotonic() - began_s))
     if table is None or table.empty or any(map(spoils_a_ratio, table.to_dict("records"))):
         return {}
     return {row.point: row for row in map(Blocks.read, table["blocks"])}

@@ -204,7 +204,7 @@ def skew(
         for call, words, ends in zip(updates, values, stamps, strict=True)
     ]
     point, samples, trials = Point({}, jobs), [], []
-    for _ in range(12 if bench.budget.name != "quick" else 3):
+    for _ in range(20 if bench.budget.name != "quick" else 3):
         samples.append(bench.sample(point))
         ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6
         step_ms, skew_ms = np.median(np.diff(ends_ms)), np.ptp(ends_ms, axis=0)

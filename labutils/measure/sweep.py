@@ -34,11 +34,15 @@ Row = dict[str, Any]
 
 
 class Question(NamedTuple):
-    """On which side of each bound does the product of the points' times, to these powers, lie?"""
+    """On which side of each bound does the product of the points' times, to these powers, lie?
+
+    One that `waits` takes twice its time if another thread was on the core for most of it.
+    """
 
     powers: Sequence[float]
     bounds: Sequence[float]
     limit_s: float
+    waits: bool = False
 
 
 @dataclass
@@ -81,6 +85,7 @@ class Sweep:
         stint_s, least = min(self.budget.stint_s, limit_s / _LOOKS[0]), self.budget.repeats
         start_s = self.clock()
         ends: list[int] = []
+        can_wait = bool(self.question and self.question.waits)
         while True:
             began_s = self.clock()
             if ends:
@@ -88,12 +93,15 @@ class Sweep:
             self._stint(points, max(stint_s, self.clock() - began_s))
             ends.append(len(points[0].samples))
             if self.others_wait():  # then a question gets no longer than any other sweep
-                limit_s = min(limit_s, self.budget.sweep_s)
+                limit_s, can_wait = min(limit_s, self.budget.sweep_s), False
             spent = min(len(ends) / least, (self.clock() - start_s) / limit_s if limit_s else 1)
             self.advance(done + share * min(1, spent))
             lacking = any(sum(s.clean for s in point.samples) < least for point in points)
             if spent >= 1 and (not lacking or len(ends) >= 2 * least):
-                return self._rows(points, ends, _LAST_RISK)
+                rows = self._rows(points, ends, _LAST_RISK)
+                if not (can_wait and any(Estimate.of(row).is_shared for row in rows)):
+                    return rows
+                limit_s, can_wait = 2 * limit_s, False
             if len(ends) in _LOOKS and self._settles(rows := self._rows(points, ends, _LOOK_RISK)):
                 return rows
 

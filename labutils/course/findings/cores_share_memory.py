@@ -180,15 +180,19 @@ def memory_share(times: pd.DataFrame, scaling: pd.DataFrame) -> Outcome:
     triad = _ends(triads[triads["threads"] <= mine[1]["threads"]])
     require.memory(triad[1], mine[0])
     require.quiet(*triad, *mine)
-    slowdown, penalty = triad[0][_RATE] / triad[1][_RATE], mine[1]["seconds"] / mine[0]["seconds"]
+    loss = settled(ratio_of(*triad, _RATE), _CONTENDS)
+    delay = ratio_of(mine[1], mine[0], "seconds")
+    # The split needs figures, and not only which side of a bound they lie on.
+    found = settled(delay, delay.value) if loss.reaches(_CONTENDS) else delay.interval()
+    slowdown, penalty = loss.value, found.value
     facts = f"Packing slows the triad {slowdown:.2f} times and your kernel {penalty:.2f} times"
-    if not settled(ratio_of(*triad, _RATE), _CONTENDS).reaches(_CONTENDS):
+    if not loss.reaches(_CONTENDS):
         return NOT_TESTABLE, (
             f"{facts}. The model needs a clear loss of bandwidth to divide by, so it cannot split "
             "the time. A whole laptop or a whole socket usually has one."
         )
     _, share = split(1, penalty, slowdown)
-    margin = (penalty * noise(*mine) + abs(share) * slowdown * noise(*triad)) / (slowdown - 1)
+    margin = (penalty * found.margin + abs(share) * slowdown * loss.margin) / (slowdown - 1)
     if margin > 0.3:
         return INCONCLUSIVE, f"{facts}, but the times scatter too much to split. {TRY_AGAIN}"
     if not -margin <= share <= 1 + margin:

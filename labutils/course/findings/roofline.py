@@ -4,9 +4,10 @@ import pandas as pd
 
 from labutils.course import require
 from labutils.course.findings import finding
+from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, doubt_about, number, result_of
-from labutils.course.ratios import Ratio, Row, reaches
+from labutils.course.ratios import Ratio, Row, reaches, too_near
 from labutils.models import loops
 from labutils.models.estimates import Estimate
 from labutils.models.roofline import Roofline
@@ -80,17 +81,19 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
 def himeno_limit(placed: pd.DataFrame) -> Outcome:
     """Whether memory bandwidth accounts for the Himeno stencil's speed on one core."""
     point = row(placed, level=loops.MEMORY)
-    share = point["share_of_limit"]
-    sentence = (
-        f"One core makes {point['mlup_per_s']:.0f} MLUP/s, which is {share:.0%} of the roofline's "
-        f"{point['limit_iterations_per_s'] / 1e6:.0f}."
-    )
     require.memory(point)
     require.quiet(point)
-    if not reaches(f"{sentence} That share", _share(point), NEAR):
+    found, limit = settled(_share(point), NEAR, ABOVE), point["limit_iterations_per_s"] / 1e6
+    sentence = (
+        f"One core makes {found.value * limit:.0f} MLUP/s, which is {found.value:.0%} of the "
+        f"roofline's {limit:.0f}."
+    )
+    if found.within(NEAR, ABOVE) is None:
+        return too_near(f"{sentence} That share", found, f"{NEAR:g} or {ABOVE:g} to tell")
+    if found.high < NEAR:
         reason = "Bandwidth is not the only limit: time in the core and the caches counts too (lesson 10)."
         return ABSENT, f"{sentence} {reason}"
-    if reaches(f"{sentence} That share", _share(point), ABOVE):
+    if found.low > ABOVE:
         reason = "Its many streams keep more lines in flight than the loop that set the roof (lesson 03)."
         return ABSENT, f"{sentence} {reason}"
     return SHOWS, f"{sentence} Counting bytes explains most of its time."
