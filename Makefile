@@ -2,16 +2,17 @@
 SET_UP = $$(sh scripts/set_up.sh $(1))
 WORK ?= work
 
-.PHONY: lab test test-fast test-release test-mutants lint check bench site
+.PHONY: lab test test-fast test-toolchains test-release test-mutants lint check bench site
 
 lab:
 	@python=$(call SET_UP,) && "$$python" -m labutils start "$(WORK)" $(ARGS)
 
-test test-fast test-release test-mutants:
+test test-fast test-toolchains test-release test-mutants:
 	@python=$(call SET_UP,dev) && "$$python" -m pytest -n 2 --dist worksteal -m "$(MARKS)" $(ARGS)
 
-test: MARKS = not (release or mutants)
+test: MARKS = not (release or mutants or toolchains)
 test-fast: MARKS = not (release or mutants or lessons or browser or system or toolchains)
+test-toolchains: MARKS = toolchains and not mutants
 test-release: MARKS = release
 test-mutants: MARKS = mutants
 

@@ -97,7 +97,7 @@ def timed(ratio, scatter, second="new"):
     shifts = [(0,) * 8, (scatter, -scatter) * 4]
     rows = zip(("old", second), (1e-6, ratio * 1e-6), shifts, strict=True)
     return measured(
-        {"variant": name, "seconds": s, "blocks": str(Blocks("a", name[0], 0.05, s, each))}
+        {"variant": name, "seconds": s, "paired_blocks": str(Blocks("a", name[0], 0.05, s, each))}
         for name, s, each in rows
     )
 

@@ -69,7 +69,9 @@ def test_a_clear_table_from_a_shared_core_is_followed_up_all_the_same(machine):
     table = stores()
     table.loc[table["stores"] == "streaming", "gb_per_s"] *= 2
     assert triad.write_allocate(table).outcome == SHOWS and not machine["again"]
-    triad.write_allocate(table.assign(blocks=table["blocks"].str.replace("alone", "shared")))
+    triad.write_allocate(
+        table.assign(paired_blocks=table["paired_blocks"].str.replace("alone", "shared"))
+    )
     assert machine["again"]
 
 

@@ -147,15 +147,18 @@ def test_advice_names_the_disturbed_run_behind_a_model(lesson):
     notebook = lesson(9)
     notebook.type("recorded_machine.spoil('loops')")
     notebook.run_from("timings = ", "findings.under_the_roof")
-    for finding in ("findings.shape", "findings.under_the_roof"):
-        assert notebook.named_in(notebook.run(finding)) == [notebook.at("timings = ")]
-    assert "inconclusive" not in notebook.run_from("timings = ", "findings.under_the_roof")
+    earlier_roof = "findings.shape(sweep, roof)"
+    assert notebook.named_in(notebook.type(earlier_roof)) == [notebook.at("timings = ")]
+    assert "a rival" not in notebook.run("findings.shape")  # its roof was timed beside the sweep
+    notebook.run_from("timings = ", "sweep = ")
+    assert "a rival" not in notebook.type(earlier_roof)
 
 
 def test_following_advice_gets_past_the_result_cache(lesson):
     notebook = lesson(2)
     notebook.run("02-streaming-gain")
-    notebook.type("recorded_machine.spoil('bandwidth', spread=lambda _: 0.9)")
+    scattered = "spread=lambda _: 0.9, paired_blocks=lambda _: ''"
+    notebook.type(f"recorded_machine.spoil('bandwidth', {scattered})")
     notebook.run("stores = "), notebook.run("stores = ")
     assert notebook.type("recorded_machine.runs") == "['bandwidth']"  # it is quiet, and so cached
     (named,) = notebook.named_in(notebook.run("findings.write_allocate"))

@@ -23,6 +23,7 @@ KERNELS = (
     "harness/fill.c",
     "harness/placement.c",
     "chase.c",
+    "windows.c",
     "numa.c",
     "cg_product.c",
     "mg_stencil.c",

@@ -67,7 +67,7 @@ def swinging(now_s):
 
 def row_of(seconds, shifts, sweep="a", point="0"):
     blocks = str(Blocks(sweep, point, 0.05, seconds, tuple(shifts)))
-    return {"seconds": seconds, "gb_per_s": 1 / seconds, "spread": 0.5, "blocks": blocks}
+    return {"seconds": seconds, "gb_per_s": 1 / seconds, "spread": 0.5, "paired_blocks": blocks}
 
 
 SHIFTS = np.random.default_rng(0).normal(0, 0.1, (2, 15)).round(4)

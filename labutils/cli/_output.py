@@ -24,7 +24,7 @@ def print_table(table: pd.DataFrame, as_json: bool) -> None:
         print(json.dumps(tables.plain(finite.to_dict("records")), indent=1))
     else:
         print(
-            table.drop(columns="blocks", errors="ignore").to_string(
+            table.drop(columns="paired_blocks", errors="ignore").to_string(
                 index=False, float_format="{:.4g}".format
             )
         )

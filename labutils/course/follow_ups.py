@@ -11,11 +11,11 @@ from labutils.places import running
 from labutils.store.results import is_recorded
 from labutils.store.tables import spoils_a_ratio
 
-_MOST_A_FINDING = 2
-_MOST_S_A_MINUTE = 22  # none starts after that, so that Run All stays within one
+_MOST_A_FINDING = 3
+_MOST_S_A_MINUTE = 18  # none starts after that, so that Run All stays within one
 _SHARING_MOVES = 1.5  # how far another thread on the core may move a ratio, as a rule
 _TIMED_AGAIN = "The table left a ratio too near to call, so its rows were timed again. That gave"
-_ANOTHER = "A second one came to"
+_ANOTHER = "Another came to"
 _spent: list[tuple[float, float]] = []  # when each ended, and its seconds
 _notes: list[list[str]] = []
 
@@ -68,7 +68,7 @@ def _measured(
         _spent.append((time.monotonic(), time.monotonic() - began_s))
     if table is None or table.empty or any(map(spoils_a_ratio, table.to_dict("records"))):
         return {}
-    return {row.point: row for row in map(Blocks.read, table["blocks"])}
+    return {row.point: row for row in map(Blocks.read, table["paired_blocks"])}
 
 
 def _rounded(value: float) -> float:

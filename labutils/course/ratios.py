@@ -32,7 +32,7 @@ def noise(*rows: Row) -> float:
 
 def too_near(what: str, found: Interval, bound: str) -> Outcome:
     return INCONCLUSIVE, (
-        f"{what} is {found.value:.2f} give or take {found.margin:.0%}. That is too near to {bound}. "
+        f"{what} is {found.value:.2f} give or take {max(found.margin, 0.01):.0%}. That is too near to {bound}. "
         f"{TRY_AGAIN}"
     )
 
@@ -66,28 +66,29 @@ class Ratio:
         if newer := newer_rows(top / bottom, self.at_least, picked_from=self.picked_from):
             top, bottom = top.from_rows(newer), bottom.from_rows(newer)
         found = (top / bottom).interval(1 if newer else self.picked_from)
+        # From the same blocks as the ratio, so that the three numbers fit each other.
+        above, below = top.interval().value, bottom.interval().value
         if (answer := found.reaches(self.at_least)) is None:
-            names = f"{self._name(self.top, self.bottom)} with {self._name(self.bottom, self.top)}"
+            one, other = self.top, self.bottom
+            names = f"{self._name(above, one, other)} with {self._name(below, other, one)}"
             bound = f"{self.at_least:g}, the least that counts as an effect here"
             return too_near(f"Comparing {names}, the ratio", found, bound)
-        sentence = (shows if answer else absent).format(
-            ratio=found.value, top=top.value, bottom=bottom.value
-        )
+        sentence = (shows if answer else absent).format(ratio=found.value, top=above, bottom=below)
         if top.powers and not newer:
             sentence += (
                 f" (The comparison is good to {max(found.margin, 0.01):.0%}, at 95% confidence.)"
             )
         return SHOWS if answer else ABSENT, sentence
 
-    def _name(self, one: Row, other: Row) -> str:
+    def _name(self, number: float, one: Row, other: Row) -> str:
         """A row's value, and the first of its labels that tells it from the other row."""
         labels = [
             value if isinstance(value, str) else f"{key.replace('_', ' ')}: {value:g}"
             for key, value in dict(one).items()
             if (isinstance(value, str) or key in _COUNTS)
-            and key != "blocks"
+            and key != "paired_blocks"
             and value != other.get(key, value)
         ]
         unit = " ns" if self.column.startswith("ns_") else _UNITS.get(self.column, "")
-        value = f"{Estimate.of(one, self.column).value:.3g}{unit}"
+        value = f"{number:.3g}{unit}"
         return f"{value} ({labels[0]})" if labels else value

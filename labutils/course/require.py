@@ -5,7 +5,7 @@ import pandas as pd
 from labutils.course.outcomes import INCONCLUSIVE, NOT_TESTABLE, TRY_AGAIN, Undecided
 from labutils.course.ratios import Row, disturbance
 from labutils.measure.budget import may_be_cached
-from labutils.store.tables import provenance, spoils_a_ratio
+from labutils.store.tables import DISTURBED, provenance, spoils_a_ratio
 from labutils.units import format_size
 
 
@@ -16,7 +16,8 @@ def quiet(*rows: Row) -> None:
 
 def mostly_quiet(curve: pd.DataFrame) -> None:
     """Enough of a curve to see its shape."""
-    if curve.apply(spoils_a_ratio, axis="columns").mean() > 0.25:
+    marked = curve[curve["verdict"] == DISTURBED].to_dict("records")
+    if sum(map(spoils_a_ratio, marked)) > 0.25 * len(curve):
         raise Undecided(INCONCLUSIVE, f"Too many points were disturbed. {TRY_AGAIN}")
 
 

@@ -21,14 +21,13 @@ from labutils.measure.sweep import Point, Question, Sweep
 from labutils.measure.validation import require_close
 from labutils.measure.verdict import Sample, Surroundings
 from labutils.measure.workspace import Progress, Workspace
-from labutils.models.estimates import RISK, Blocks, student_t
+from labutils.models.estimates import RISK, Estimate, student_t
 from labutils.native import compiler
 from labutils.native.calls import Buffer, Function
 from labutils.store.digests import digest
 from labutils.units import KIB, format_size, parse_size
 
 MAX_POINTS = 2000
-_SHARED_NOTE = "Another thread often shared the core. Samples taken without it count first."
 _QUEUE_S = 0.5  # a longer wait for our turns means that others are measuring too
 
 
@@ -44,6 +43,7 @@ class Bench(Workspace):
         self.pages = Pages(self)
         self._validated: set[Function] = set()
         self._timed: set[Function] = set()
+        self._was_shared = False
         self._beside: list[dict[str, Any]] = []
         self._drifts: list[float] = []
         self._last: tuple[Point, int] | None = None
@@ -127,7 +127,7 @@ class Bench(Workspace):
 
     def measure(self, points: Sequence[Point], interleave: bool = True) -> pd.DataFrame:
         """One row a point: its labels, `seconds` a call, `spread`, `repeats`, `verdict`, `reason`,
-        and the `blocks` that pair it with the other rows.
+        and the `paired_blocks` that pair it with the other rows.
 
         Points take samples in random order, so that drift hits all alike. Use `interleave=False`
         where the setup is costly. Points that give their size also get `may_be_cached`.
@@ -151,7 +151,9 @@ class Bench(Workspace):
         for point, row in zip([*points, *beside], rows, strict=True):
             if point.size_bytes is not None and (all_have_sizes or point in beside):
                 row["may_be_cached"] = self.may_be_cached(point.size_bytes, point.threads or [0])
-            row["blocks"] = row.pop("blocks")  # last, being of least interest to a reader
+            row["paired_blocks"] = row.pop(
+                "paired_blocks"
+            )  # last, being of least interest to a reader
         self._beside += [
             row for point, row in zip(beside, rows[len(points) :], strict=True) if point.labels
         ]
@@ -168,11 +170,7 @@ class Bench(Workspace):
         sweep.others_wait = lambda: self.turns.waited_s > _QUEUE_S
         with remembered(self.machine, self.cpus[0]) as sweep.sharing:
             rows, drift = sweep.rows(points, interleave)
-        if (
-            any(Blocks.read(row["blocks"]).is_shared for row in rows)
-            and _SHARED_NOTE not in self.notes
-        ):
-            self.notes.append(_SHARED_NOTE)
+        self._was_shared |= any(Estimate.of(row).is_shared for row in rows)
         self._drifts.append(drift)
         return rows
 
@@ -242,6 +240,7 @@ class Bench(Workspace):
             "huge_page_share": self.huge_page_share(*self.huge_buffers),
             "budget": self.budget.name,
             "checked": self._timed <= self._validated,
+            "shared_core": self._was_shared,
             "drift": max(self._drifts, key=abs, default=0.0),
             "notes": [*self.notes, *filter(None, [self.turns.problem])],
             "limits": list(self.budget.notes),

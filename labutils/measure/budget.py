@@ -20,7 +20,7 @@ _PACES = {
     "normal": (0.002, 7, 2, 512 * MIB, GIB),
 }
 # name: seconds for a stint (in which the arrays keep their pages), a sweep, and an open finding
-_DURATIONS = {"quick": (0.004, 0, 0), "class": (0.03, 0.35, 4), "normal": (0.03, 2, 4)}
+_DURATIONS = {"quick": (0.004, 0, 0), "class": (0.03, 0.35, 4), "normal": (0.03, 1.2, 4)}
 
 
 @dataclass(frozen=True)

@@ -40,5 +40,5 @@ class FollowUp(Bench):
             return super().swept(points, interleave, question)
         rows = super().swept([by_key[key] for key in self._powers], True, self._question)
         raise _Answered(
-            [{key: row[key] for key in ("verdict", "reason", "blocks")} for row in rows]
+            [{key: row[key] for key in ("verdict", "reason", "paired_blocks")} for row in rows]
         )

@@ -137,7 +137,7 @@ class Sweep:
             shifts = tuple(math.log(block_s / row["seconds"]) for block_s in blocks_s)
             is_shared = own.count([]) > TRIMMED * len(blocks)
             text = str(Blocks(name, point.key, risk, row["seconds"], shifts, is_shared))
-            rows.append(row | {"blocks": text})
+            rows.append(row | {"paired_blocks": text})
         return rows
 
     def _settles(self, rows: list[Row]) -> bool:

@@ -1,6 +1,6 @@
 """The one rule for judging a ratio: its 95% interval, from timings that were taken together.
 
-A sweep's time is cut into blocks, and each row's `blocks` says how far its time lay from its
+A sweep's time is cut into blocks, and each row's `paired_blocks` says how far its time lay from its
 `seconds` in each. What slows all rows for a while cancels out of a ratio block by block.
 """
 
@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 RISK = 0.05
 TRIMMED = 0.2  # of the blocks at each end, so that a burst of other work does not decide
-_UNIT = 1e-4  # of the logarithms in `blocks`
+_UNIT = 1e-4  # of the logarithms in `paired_blocks`
 _A_TIME = re.compile(r"(?<!per_)(?<![a-z])(ns|ms|seconds|cycles)(?![a-z])")
 
 
@@ -43,7 +43,7 @@ class Interval(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """A row's `blocks`. As text it survives whatever a reader does to the table.
+    """A row's `paired_blocks`. As text it survives whatever a reader does to the table.
 
     `shifts` are the logarithms of each block's time over `seconds`. `point` finds the row again in a
     second run, and `risk` is the share of the 5% that was left when the sweep stopped.
@@ -90,7 +90,7 @@ class Estimate:
     @classmethod
     def following(cls, row: Any, value: float = 1.0, power: float = 1) -> "Estimate":
         """A value that goes as this row's time to this power."""
-        if isinstance(text := row.get("blocks"), str) and text:
+        if isinstance(text := row.get("paired_blocks"), str) and text:
             return cls(value, {Blocks.read(text): power})
         return cls(value, spread=abs(power) * float(np.nan_to_num(row.get("spread", 0.0))))
 
@@ -168,6 +168,7 @@ def blend(value: float, inputs: Sequence[tuple[Estimate, float]]) -> Estimate:
     for estimate, weight in inputs:
         for row, power in estimate.powers.items():
             powers[row] = powers.get(row, 0) + weight * power
+    powers = {row: power for row, power in powers.items() if power}
     return Estimate(value, powers, math.hypot(*(w * estimate.spread for estimate, w in inputs)))
 
 

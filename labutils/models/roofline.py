@@ -12,7 +12,7 @@ from labutils.models.estimates import Estimate, blend
 from labutils.models.loops import MEMORY, Loop
 from labutils.store.tables import beside, derived, extreme, modelled, provenance
 
-_PEAK = "peak"
+_PEAK, _OTHER = "peak", "other "
 _YARDSTICKS = {loop.name: loop for loop in (loops.READ, loops.SCHOENAUER)}
 
 
@@ -78,23 +78,37 @@ class Roofline:
         rows["gflop_per_s"] = loop.flops * per_s / 1e9
         rows["share_of_limit"] = per_s / rows["limit_iterations_per_s"]
         rows["basis"] = [self.share(r, 1, r["flops_per_byte"]).basis for _, r in rows.iterrows()]
+        # Which yardstick came out the better may be luck, so the share of the other is kept too.
+        others = [self._share_of_other(r) for _, r in rows.iterrows()]
+        rows["other_share"], rows["other_basis"] = (
+            [getattr(o, a) for o in others] for a in ("value", "basis")
+        )
         return derived(loops.with_doubts(rows.assign(loop=loop.name), self.doubts), timings)
+
+    def _share_of_other(self, timing: Any) -> Estimate:
+        share = self.share(timing, timing["share_of_limit"], timing["flops_per_byte"])
+        level = timing["level"]
+        if timing["bound_by"] != "bandwidth" or level not in self.timed:
+            return share
+        return share * self.timed[level] / self.timed[_OTHER + level]
 
     def _taking(self, timings: pd.DataFrame, doubts: dict[str, str]) -> "Roofline":
         rates: dict[str, Estimate] = {}
+        others: dict[str, Estimate] = {}
         for name in [self.like] if self.like else _YARDSTICKS:
             traffic = _traffic_bytes(_YARDSTICKS[name], self.caches)
             for _, row in loops.rows_of(timings, name).iterrows():
                 level = row["level"]
                 rate = Estimate(float(traffic[level] * row["iterations"] / 1e9)) / Estimate.of(row)
-                rates[level] = max(rate, rates.get(level, rate), key=lambda rate: rate.value)
+                both = sorted([rate, rates.get(level, rate)], key=lambda rate: rate.value)
+                others[_OTHER + level], rates[level] = both
         peak = Estimate.of(extreme(loops.rows_of(timings, _PEAK), "gflop_per_s"), "gflop_per_s")
         return replace(
             self,
             peak_gflop_per_s=peak.value,
             gb_per_s=self.gb_per_s | {level: rate.value for level, rate in rates.items()},
             doubts=doubts,
-            timed=self.timed | rates | {_PEAK: peak},
+            timed=self.timed | rates | others | {_PEAK: peak},
         )
 
     def _bandwidth(self, level: str) -> float:

@@ -38,7 +38,7 @@ def run_request(request: Request) -> pd.DataFrame:
     )
     _doubted_keys.discard(key)
     if FOLLOW_UP not in request.parameters:
-        for text in table.get("blocks", ()):
+        for text in filter(None, table.get("paired_blocks", ())):
             _requests[Blocks.read(text).sweep] = request
         for sweep in list(_requests)[:-_REMEMBERED_SWEEPS]:
             del _requests[sweep]

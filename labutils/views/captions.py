@@ -50,6 +50,8 @@ def _timed(runs: list[dict[str, Any]]) -> str:
         parts.append(f"{min(shares):.0%} of the huge pages asked for were granted")
     else:
         parts.append("no huge pages")
+    if any(run.get("shared_core") for run in runs):
+        parts.append("another thread often shared the core")
     if first["budget"] != "normal":
         parts.append(f"{first['budget']} budget")
     if cached := [run["date"][:16].replace("T", " ") for run in runs if run.get("cached")]:

@@ -11,6 +11,7 @@ from labutils.errors import InputError
 from labutils.experiments import roofline as himeno_experiment
 from labutils.experiments.roofline import FLOPS
 from labutils.models import loops
+from labutils.models.estimates import Estimate
 from labutils.models.loops import Loop, himeno
 from labutils.models.roofline import Roofline
 from labutils.store.tables import provenance
@@ -127,6 +128,13 @@ def test_under_the_roof():
     assert findings.under_the_roof(placed(0.3)).outcome == SHOWS
     assert findings.under_the_roof(placed(1.4)).outcome == ABSENT
     assert findings.under_the_roof(disturbed(placed(1))).outcome == INCONCLUSIVE
+
+
+def test_a_loop_must_beat_both_yardsticks_to_break_the_roof():
+    sure, unsure = (Estimate(1, spread=spread).basis for spread in (0.01, 0.3))
+    for other_basis, outcome in ((sure, ABSENT), (unsure, INCONCLUSIVE)):
+        table = placed(1.3, basis=sure, other_share=1.35, other_basis=other_basis)
+        assert findings.under_the_roof(table).outcome == outcome
 
 
 def test_himeno_limit():

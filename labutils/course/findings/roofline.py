@@ -54,6 +54,14 @@ def _share(point: Row) -> Estimate:
     return Estimate.with_basis(point, point["share_of_limit"])
 
 
+def _breaks_the_roof(point: Row, sentence: str) -> bool:
+    """It has to beat both of the loops that may set the roof."""
+    shares = [_share(point)]
+    if point.get("other_basis") != point.get("basis"):
+        shares.append(Estimate.with_basis({"basis": point["other_basis"]}, point["other_share"]))
+    return all(reaches(f"{sentence} That of {point['loop']}", share, ABOVE) for share in shares)
+
+
 @finding("09-bound")
 def under_the_roof(placed: pd.DataFrame) -> Outcome:
     """Whether the roof bounds every loop of a `Roofline.compare` table."""
@@ -64,7 +72,7 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
     ranked = [
         point for _, point in placed.sort_values("share_of_limit", ascending=False).iterrows()
     ]
-    over = (p for p in ranked if reaches(f"{sentence} That of {p['loop']}", _share(p), ABOVE))
+    over = (point for point in ranked if _breaks_the_roof(point, sentence))
     if (breaker := next(over, None)) is None:
         sentence += " None is clearly above it."
         if low := placed[placed["share_of_limit"] < NEAR]["loop"].tolist():
@@ -74,7 +82,10 @@ def under_the_roof(placed: pd.DataFrame) -> Outcome:
         "Either it moves fewer bytes than we counted, as when a processor skips write-allocate, "
         "or its mix of streams gets more bandwidth than the loops that set the roof."
     )
-    return ABSENT, f"{sentence} So {breaker['loop']} breaks it. {reason}"
+    return (
+        ABSENT,
+        f"{sentence} Timed beside the loops that set it, {breaker['loop']} breaks it. {reason}",
+    )
 
 
 @finding("09-himeno")

@@ -150,7 +150,7 @@ def helper_thread(launches: pd.DataFrame) -> Outcome:
         f"with mask {right['skip_mask']} on {right['worker_cpus']}"
     )
     # Workers that share a CPU disturb each other. That is the effect, so it is no objection.
-    crowded = {key: wrong.get(key) for key in ("additions_per_ns", "blocks")}
+    crowded = {key: wrong.get(key) for key in ("additions_per_ns", "paired_blocks")}
     if right["additions_per_ns"] > 1.3 * wrong["most_on_one_cpu"] * wrong["additions_per_ns"]:
         return (
             INCONCLUSIVE,
