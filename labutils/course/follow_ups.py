@@ -12,7 +12,6 @@ from labutils.store.results import is_recorded
 from labutils.store.tables import spoils_a_ratio
 
 _MOST_A_FINDING = 3
-_MOST_S_A_MINUTE = 18  # none starts after that, so that Run All stays within one
 _SHARING_MOVES = 1.5  # how far another thread on the core may move a ratio, as a rule
 _TIMED_AGAIN = "The table left a ratio too near to call, so its rows were timed again. That gave"
 _ANOTHER = "Another came to"
@@ -38,7 +37,8 @@ def newer_rows(estimate: Estimate, *bounds: float, picked_from: int = 1) -> dict
     is_open = any(found.reaches(bound) is None for bound in bounds)
     if not (is_open and len(sweeps) == 1 and _notes and len(_notes[-1]) < _MOST_A_FINDING):
         return {}
-    if sum(s for ended_s, s in _spent if time.monotonic() - ended_s < 60) >= _MOST_S_A_MINUTE:
+    spent_s = sum(s for ended_s, s in _spent if time.monotonic() - ended_s < 60)
+    if spent_s and spent_s >= running.describe_place()[1].follow_ups_a_minute_s:
         return {}
     scale = math.prod(row.seconds**power for row, power in estimate.powers.items()) / estimate.value
     powers = tuple(sorted((row.point, _rounded(power)) for row, power in estimate.powers.items()))

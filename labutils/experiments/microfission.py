@@ -36,6 +36,7 @@ _GRAIN = 8  # elements in the widest vector
 NONE, CLOCK, SYSTEM_CALL, COUNTER = range(4)  # as in markers.c
 _CYCLES_A_CALL = 20_000  # short regions come in batches, so that the harness's call is no part
 _FIELDS = 4
+_MOST_TRIALS = 20
 
 
 def filtered(now: Any, before: Any, after: Any, smooth: float) -> Any:
@@ -203,8 +204,10 @@ def skew(
         stamp_steps(*handed_over(bench, call, words), steps, ends)
         for call, words, ends in zip(updates, values, stamps, strict=True)
     ]
-    point, samples, trials = Point({}, jobs), [], []
-    for _ in range(20 if bench.budget.name != "quick" else 3):
+    point, samples = Point({}, jobs), []
+    trials: list[pd.DataFrame] = []
+    end_s = bench.elapsed_s() + bench.budget.follow_up_s
+    while len(trials) < 3 or len(trials) < _MOST_TRIALS and bench.elapsed_s() < end_s:
         samples.append(bench.sample(point))
         ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6
         step_ms, skew_ms = np.median(np.diff(ends_ms)), np.ptp(ends_ms, axis=0)

@@ -19,8 +19,9 @@ _PACES = {
     "class": (0.0005, 4, 2, 128 * MIB, 256 * MIB),
     "normal": (0.002, 7, 2, 512 * MIB, GIB),
 }
-# name: seconds for a stint (in which the arrays keep their pages), a sweep, and an open finding
-_DURATIONS = {"quick": (0.004, 0, 0), "class": (0.03, 0.35, 4), "normal": (0.03, 1.2, 4)}
+# name: seconds for a stint (in which the arrays keep their pages), a sweep, an open finding,
+# and all of those in a minute, after which none starts: Run All must stay within one
+_DURATIONS = {"quick": (0.004, 0, 0, 0), "class": (0.03, 0.35, 4, 18), "normal": (0.03, 1.2, 3, 10)}
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,10 @@ class Budget:
     @property
     def follow_up_s(self) -> float:
         return _DURATIONS[self.name][2]
+
+    @property
+    def follow_ups_a_minute_s(self) -> float:
+        return _DURATIONS[self.name][3]
 
     def memory_size(self, cache_bytes: int, threads: int = 1, copies: int = 1) -> int:
         """The working set that stands for main memory, when `copies` of it must fit at once."""
