@@ -126,3 +126,14 @@ def test_the_models_take_memory_as_it_was_beside_the_loop(monkeypatch):
     for model in (roof, core):
         row = model.beside(stormy).compare(loops.TRIAD, stormy).iloc[0]
         assert len({source.sweep for source in Estimate.with_basis(row, 1).powers}) == 1
+
+
+def test_a_recorded_table_is_never_followed_up_live(machine, tmp_path):
+    (folder := tmp_path / "answers").mkdir()
+    lab.use(record_to=str(folder))
+    stores()
+    recorder.merge(folder, [], [], None, tmp_path / "node.json")
+    lab.use(record_to="", recording=tmp_path / "node.json")
+    table = stores()
+    lab.use(where="here")
+    assert triad.write_allocate(table).outcome == INCONCLUSIVE and not machine["again"]

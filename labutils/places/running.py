@@ -19,7 +19,7 @@ from labutils.units import parse_size
 
 _REMEMBERED_SWEEPS = 200  # a request may hold a reader's arrays
 _doubted_keys: set[str] = set()
-_requests: dict[str, Request] = {}
+_requests: dict[str, tuple[Request, str]] = {}  # by sweep, with the place that answered
 
 
 def run(name: str, /, *, fresh: bool = False, **parameters: Any) -> pd.DataFrame:
@@ -39,7 +39,7 @@ def run_request(request: Request) -> pd.DataFrame:
     _doubted_keys.discard(key)
     if FOLLOW_UP not in request.parameters:
         for text in filter(None, table.get("paired_blocks", ())):
-            _requests[Blocks.read(text).sweep] = request
+            _requests[Blocks.read(text).sweep] = request, places.current_place()
         for sweep in list(_requests)[:-_REMEMBERED_SWEEPS]:
             del _requests[sweep]
     return tables.labelled(table, experiment=request.name, key=key, version_1_keys=version_1_keys)
@@ -47,11 +47,12 @@ def run_request(request: Request) -> pd.DataFrame:
 
 def follow_up(sweep: str, powers: dict[str, float], bounds: list[float]) -> pd.DataFrame | None:
     """More timings of some rows of a sweep, if this process ran it and can have them."""
-    if not (request := _requests.get(sweep)):
+    request, place = _requests.get(sweep, (None, ""))
+    if not request or place != places.current_place():  # or two machines' times would be mixed
         return None
     question = {FOLLOW_UP: {"powers": powers, "bounds": bounds}}
     try:
-        if places.current_place() != "recording" and not describe_place()[1].follow_up_s:
+        if place != "recording" and not describe_place()[1].follow_up_s:
             return None
         table = run_request(replace(request, parameters=request.parameters | question))
     except Unavailable:  # a recording that lacks it
