@@ -37,7 +37,7 @@ def machine(monkeypatch):
     monkeypatch.setattr(Bench, "elapsed_s", lambda bench: state["now_s"])
     monkeypatch.setattr(Surroundings, "complaint", lambda *_: "")
     monkeypatch.setattr(Bench, "may_be_cached", lambda *_: False)
-    monkeypatch.setitem(budget._DURATIONS, "quick", (0, 0, 0.2, 20))
+    monkeypatch.setitem(budget._DURATIONS, "quick", budget.Durations(0, 0, 0.2, 20))
     monkeypatch.setattr(follow_ups, "_spent", [])
     return state
 

@@ -184,7 +184,11 @@ def test_company_throughout_is_known_from_an_earlier_sweep(tmp_path):
 def test_sampling_ends_when_the_question_is_settled_or_the_time_is_up():
     clear, open_, queued = (Machine([1, ratio], jitter=0.05) for ratio in (2, 1, 1))
     clear.rows(1.0), open_.rows(1.0), queued.rows(1.0, others_wait=True)
-    assert clear.now_s < 0.6 and 2 <= open_.now_s < 2.1 and queued.now_s < CLASS.sweep_s + 0.1
+    assert (
+        clear.now_s < 0.6
+        and 2 <= open_.now_s < 2.1
+        and queued.now_s < CLASS.durations.sweep_s + 0.1
+    )
 
 
 @pytest.mark.parametrize("interleave", [True, False])

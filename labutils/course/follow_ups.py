@@ -38,7 +38,7 @@ def newer_rows(estimate: Estimate, *bounds: float, picked_from: int = 1) -> dict
     if not (is_open and len(sweeps) == 1 and _notes and len(_notes[-1]) < _MOST_A_FINDING):
         return {}
     spent_s = sum(s for ended_s, s in _spent if time.monotonic() - ended_s < 60)
-    if spent_s and spent_s >= running.describe_place()[1].follow_ups_a_minute_s:
+    if spent_s and spent_s >= running.describe_place()[1].durations.follow_ups_a_minute_s:
         return {}
     scale = math.prod(row.seconds**power for row, power in estimate.powers.items()) / estimate.value
     powers = tuple(sorted((row.point, _rounded(power)) for row, power in estimate.powers.items()))

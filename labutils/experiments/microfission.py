@@ -206,7 +206,7 @@ def skew(
     ]
     point, samples = Point({}, jobs), []
     trials: list[pd.DataFrame] = []
-    end_s = bench.elapsed_s() + bench.budget.follow_up_s
+    end_s = bench.elapsed_s() + bench.budget.durations.follow_up_s
     while len(trials) < 3 or len(trials) < _MOST_TRIALS and bench.elapsed_s() < end_s:
         samples.append(bench.sample(point))
         ends_ms = np.array([bench.read(ends) for ends in stamps]) / 1e6

@@ -37,7 +37,7 @@ class Bench(Workspace):
     def __init__(self, progress: Progress = lambda *_: None, take_turns: bool = True) -> None:
         self._began_s = time.monotonic()
         super().__init__(progress, take_turns=take_turns)
-        if self.budget.sweep_s:
+        if self.budget.durations.sweep_s:
             student_t(RISK, 1)  # loads SciPy now, while nobody waits for our turn to end
         self.steps = Steps(self)
         self.pages = Pages(self)

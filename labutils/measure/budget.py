@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from labutils.machine import Machine
 from labutils.settings import Settings
@@ -19,9 +20,20 @@ _PACES = {
     "class": (0.0005, 4, 2, 128 * MIB, 256 * MIB),
     "normal": (0.002, 7, 2, 512 * MIB, GIB),
 }
-# name: seconds for a stint (in which the arrays keep their pages), a sweep, an open finding,
-# and all of those in a minute, after which none starts: Run All must stay within one
-_DURATIONS = {"quick": (0.004, 0, 0, 0), "class": (0.03, 0.35, 4, 18), "normal": (0.03, 1.2, 3, 10)}
+
+
+class Durations(NamedTuple):
+    stint_s: float  # for which the arrays keep their pages
+    sweep_s: float
+    follow_up_s: float
+    follow_ups_a_minute_s: float  # none starts after that, so that Run All stays within one
+
+
+_DURATIONS = {
+    "quick": Durations(0.004, 0, 0, 0),
+    "class": Durations(0.03, 0.35, 4, 18),
+    "normal": Durations(0.03, 1.2, 3, 10),
+}
 
 
 @dataclass(frozen=True)
@@ -38,20 +50,8 @@ class Budget:
     notes: tuple[str, ...]
 
     @property
-    def sweep_s(self) -> float:
-        return _DURATIONS[self.name][1]
-
-    @property
-    def stint_s(self) -> float:
-        return _DURATIONS[self.name][0]
-
-    @property
-    def follow_up_s(self) -> float:
-        return _DURATIONS[self.name][2]
-
-    @property
-    def follow_ups_a_minute_s(self) -> float:
-        return _DURATIONS[self.name][3]
+    def durations(self) -> Durations:
+        return _DURATIONS[self.name]
 
     def memory_size(self, cache_bytes: int, threads: int = 1, copies: int = 1) -> int:
         """The working set that stands for main memory, when `copies` of it must fit at once."""

@@ -22,7 +22,9 @@ class FollowUp(Bench):
     ) -> None:
         super().__init__(progress)
         self._powers = powers
-        self._question = Question(list(powers.values()), bounds, self.budget.follow_up_s, True)
+        self._question = Question(
+            list(powers.values()), bounds, self.budget.durations.follow_up_s, True
+        )
 
     def answer(self, experiment: Callable[[Bench], object]) -> pd.DataFrame:
         """No rows if the experiment has other points this time, as when memory has run short."""

@@ -62,7 +62,7 @@ class Sweep:
     def rows(self, points: Sequence[Point], interleave: bool = True) -> tuple[list[Row], float]:
         """A row for each point, and how far the first point drifted from stage to stage."""
         stages = _grouped(points, lambda point: point.stage if interleave else point)
-        whole_s = self.question.limit_s if self.question else self.budget.sweep_s
+        whole_s = self.question.limit_s if self.question else self.budget.durations.sweep_s
         self._paces: dict[Point, tuple[int, int]] = {}
         found: dict[Point, Row] = {}
         for done, stage in enumerate(stages):
@@ -82,7 +82,10 @@ class Sweep:
         for point in points:
             point.samples.clear()
             self._paces[point] = _calibrate(point, self.sample, self.budget.sample_s)
-        stint_s, least = min(self.budget.stint_s, limit_s / _LOOKS[0]), self.budget.repeats
+        stint_s, least = (
+            min(self.budget.durations.stint_s, limit_s / _LOOKS[0]),
+            self.budget.repeats,
+        )
         start_s = self.clock()
         ends: list[int] = []
         can_wait = bool(self.question and self.question.waits)
@@ -93,7 +96,7 @@ class Sweep:
             self._stint(points, max(stint_s, self.clock() - began_s))
             ends.append(len(points[0].samples))
             if self.others_wait():  # then a question gets no longer than any other sweep
-                limit_s, can_wait = min(limit_s, self.budget.sweep_s), False
+                limit_s, can_wait = min(limit_s, self.budget.durations.sweep_s), False
             spent = min(len(ends) / least, (self.clock() - start_s) / limit_s if limit_s else 1)
             self.advance(done + share * min(1, spent))
             lacking = any(sum(s.clean for s in point.samples) < least for point in points)

@@ -52,7 +52,7 @@ def follow_up(sweep: str, powers: dict[str, float], bounds: list[float]) -> pd.D
         return None
     question = {FOLLOW_UP: {"powers": powers, "bounds": bounds}}
     try:
-        if place != "recording" and not describe_place()[1].follow_up_s:
+        if place != "recording" and not describe_place()[1].durations.follow_up_s:
             return None
         table = run_request(replace(request, parameters=request.parameters | question))
     except Unavailable:  # a recording that lacks it
