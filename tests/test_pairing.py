@@ -10,7 +10,7 @@ import pytest
 from scipy import stats
 
 import labutils as lab
-from labutils.course.findings import ABSENT, INCONCLUSIVE, SHOWS
+from labutils.course.findings import ABSENT, INCONCLUSIVE, SHOWS, pointer_chase
 from labutils.course.ratios import Ratio
 from labutils.machine import detect
 from labutils.measure.budget import budget_for
@@ -199,3 +199,14 @@ def test_a_machine_that_slows_half_way_marks_the_points(interleave):
     # Only rows that were timed together can still be compared.
     outcome, _ = Ratio(slow, quick, "seconds", 2).outcome("", "")
     assert outcome == (ABSENT if interleave else INCONCLUSIVE)
+
+
+def test_a_step_that_is_too_near_to_call_is_not_absent():
+    """1.25 clears 1.08 as one ratio, but not as the first of five that were tried."""
+    shifts = {64: (0.06, -0.06) * 2}
+    rows = [
+        row_of(ns, shifts.get(distance, (0,) * 4), point=str(distance))
+        | {"distance_bytes": distance, "ns_per_pair": ns}
+        for distance, ns in {8: 1, 16: 1, 32: 1, 64: 1.25, 128: 1, 256: 1}.items()
+    ]
+    assert pointer_chase.line_size(pd.DataFrame(rows), 64).outcome == INCONCLUSIVE

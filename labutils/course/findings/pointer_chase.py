@@ -9,7 +9,7 @@ from labutils.course.findings import finding
 from labutils.course.follow_ups import settled
 from labutils.course.outcomes import ABSENT, NOT_TESTABLE, SHOWS, Outcome
 from labutils.course.prediction_results import Result, choice, number, result_of
-from labutils.course.ratios import Ratio, ratio_of, reaches
+from labutils.course.ratios import Ratio, ratio_of, too_near
 from labutils.models.levels import find_levels
 from labutils.store.tables import extreme, provenance, row
 from labutils.units import format_size
@@ -88,14 +88,15 @@ def line_size(pairs: pd.DataFrame, reported_bytes: int | None) -> Outcome:
     slowdowns = []
     for point in others:
         require.quiet(nearest, point)
-        slowdowns.append(ratio_of(point, nearest, "ns_per_pair"))
-        found = settled(slowdowns[-1], _LEAST_SECOND_MISS, picked_from=len(others))
+        slowdown = ratio_of(point, nearest, "ns_per_pair")
+        slowdowns.append(found := settled(slowdown, _LEAST_SECOND_MISS, picked_from=len(others)))
         if found.reaches(_LEAST_SECOND_MISS):
             distance = point["distance_bytes"]
             sentence = f"The pair gets {found.value - 1:.0%} slower once its loads are {distance} bytes apart."
             return SHOWS, f"{sentence} {_against_reported(distance, reported_bytes)}"
-    for slowdown in slowdowns:
-        reaches("The slowdown of a pair", slowdown, _LEAST_SECOND_MISS)
+    for found in slowdowns:
+        if found.reaches(_LEAST_SECOND_MISS) is None:
+            return too_near("The slowdown of a pair", found, f"{_LEAST_SECOND_MISS:g} to tell")
     return ABSENT, (
         "No distance is clearly slower. A prefetcher has probably learnt the pairs' fixed offset."
     )
